@@ -1,0 +1,107 @@
+"""The cell: everything about one robot and its table that a trajectory depends on."""
+
+import hashlib
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from oath_sim.robot.description import ARM, HAND, JOINT_TORQUE
+from oath_sim.settings import Settings
+
+
+def _unit_quaternion(pose: tuple[float, ...]) -> tuple[float, ...]:
+    if abs(math.hypot(*pose[3:]) - 1) > 0.01:
+        raise ValueError("a pose is x y z qw qx qy qz with a unit quaternion")
+    return pose
+
+
+def _for_each_hand_joint(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value,) * 20
+
+
+Pose = Annotated[tuple[float, ...], Field(min_length=7, max_length=7), AfterValidator(_unit_quaternion)]
+PerHandJoint = (Field(min_length=20, max_length=20), BeforeValidator(_for_each_hand_joint))
+PerArmJoint = Annotated[tuple[PositiveFloat, ...], Field(min_length=6, max_length=6)]
+
+
+class Physics(Settings):
+    """The verification world's simulator."""
+
+    rate: PositiveInt = Field(960, multiple_of=30, le=30_000)  # Hz
+    integrator: Literal["implicitfast", "discrete"] = "implicitfast"
+    impratio: PositiveFloat = 10.0
+    solref: tuple[PositiveFloat, PositiveFloat] = (0.008, 1.0)
+    solimp: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.95, 0.99, 0.001)
+    friction: PositiveFloat = 1.0
+    torsional_friction: NonNegativeFloat = 0.005
+
+
+class Servos(Settings):
+    """Position servos: N m/rad, N m s/rad and N m. The hand's figures are for its MIT_V2 mode."""
+
+    arm_kp: PerArmJoint = (40_000, 40_000, 40_000, 4_000, 4_000, 4_000)
+    arm_kd: PerArmJoint = (800, 800, 800, 80, 80, 80)
+    hand_kp: PositiveFloat = 2.0
+    hand_kd: PositiveFloat = 0.04
+    hand_torque: Annotated[tuple[PositiveFloat, ...], *PerHandJoint] = tuple(JOINT_TORQUE[HAND].tolist())
+
+    @property
+    def kp(self) -> np.ndarray:
+        return np.array([*self.arm_kp, *[self.hand_kp] * 20])
+
+    @property
+    def kd(self) -> np.ndarray:
+        return np.array([*self.arm_kd, *[self.hand_kd] * 20])
+
+    @property
+    def torque(self) -> np.ndarray:
+        return np.array([*JOINT_TORQUE[ARM], *self.hand_torque])
+
+
+class Motion(Settings):
+    """Limits for timing the reference."""
+
+    arm_speed: float = Field(1.5, gt=0, lt=math.pi)  # rad/s
+    arm_acceleration: PositiveFloat = 5.0  # rad/s^2
+    object_acceleration: PositiveFloat = 1.5  # m/s^2 along each axis
+    hold: float = Field(0.5, ge=0.1, le=10)  # seconds at the end
+
+
+class Placement(Settings):
+    """Where the demonstration goes on the table."""
+
+    x: float  # the object's mesh origin in the table's frame, metres
+    y: float
+    yaw: float | None = None  # degrees by which the demonstration is turned about z; None picks the best
+
+
+class Calibration(Settings):
+    """What was measured on the cell."""
+
+    table: Pose = (0, 0, 0, 1, 0, 0, 0)  # in the base frame; its z = 0 plane is the table top
+    mount: Pose = (0, 0, 0.02, 0, 1, 0, 0)  # r_mount in the flange's frame
+    # device angle = sign * model angle + offset
+    hand_signs: Annotated[tuple[Literal[-1, 1], ...], *PerHandJoint] = (1,) * 20
+    hand_offsets: Annotated[tuple[float, ...], *PerHandJoint] = (0.0,) * 20
+    latency: float = Field(0.0, ge=-0.5, le=0.5)  # seconds by which the arm trails the hand
+
+    @property
+    def geometry_id(self) -> str:
+        """Names the part of the calibration that shapes a trajectory. The rest is applied while playing."""
+        figures = np.round([*self.table, *self.mount], 6) + 0.0  # adding zero turns -0.0 into 0.0
+        return hashlib.sha256(figures.tobytes()).hexdigest()[:12]
+
+
+class Cell(Settings):
+    """The defaults are the verification world."""
+
+    format_version: Literal[1] = 1
+    physics: Physics = Physics()
+    servos: Servos = Servos()
+    motion: Motion = Motion()
+    calibration: Calibration = Calibration()
+    placement: Placement | None = None  # None chooses one for each clip
+    hand_model: Path | None = None  # the vendor's MJCF, for its meshes in place of our capsules

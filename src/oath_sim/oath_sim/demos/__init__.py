@@ -1,0 +1,1 @@
+"""Human demonstrations: the format, importers and built-in examples."""

@@ -1,0 +1,79 @@
+"""Atomic writes, and array files read without pickles."""
+
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oath_sim.errors import InputError
+
+MAX_UNPACKED_BYTES = 256 * 2**20
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        os.replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with atomic_path(path) as scratch, scratch.open("wb") as stream:
+        np.savez_compressed(stream, allow_pickle=False, **arrays)
+
+
+class ArrayFile:
+    """An `.npz` file whose arrays are read on demand, so that keys which nobody asks for do no harm."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._reading(), zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+        size = sum(member.file_size for member in members)
+        if size > MAX_UNPACKED_BYTES:
+            raise InputError(path, f"unpacks to {size >> 20} MiB; the limit is {MAX_UNPACKED_BYTES >> 20} MiB")
+        self.keys = [member.filename.removesuffix(".npy") for member in members]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.keys
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        if key not in self:
+            raise InputError(self.path, f"has no array '{key}'; it holds {', '.join(self.keys) or 'nothing'}")
+        with self._reading(), np.load(self.path, allow_pickle=False) as arrays:
+            try:
+                return np.asarray(arrays[key])
+            except (ValueError, MemoryError) as error:
+                raise InputError(self.path, f"'{key}' is not a plain array of numbers or text ({error})") from error
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(self.path, "is truncated, damaged or not an .npz file") from error
+        except OSError as error:
+            raise InputError(self.path, error.strerror or str(error)) from error
+
+
+def cache_dir() -> Path:
+    """Where results that can be computed again are kept: `$OATH_CACHE`, or the user's cache folder."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("OATH_CACHE") or user_cache_path("oath"))

@@ -1,0 +1,1 @@
+"""The residual policy: network, training and shipped weights."""

@@ -1,0 +1,1 @@
+"""From a demonstration to a timed, collision-free kinematic reference."""

@@ -1,0 +1,1 @@
+"""The robot, the objects, and the MuJoCo scenes that hold them."""

@@ -1,0 +1,40 @@
+"""A rigid object as the simulator sees it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import trimesh
+
+
+@dataclass(frozen=True, eq=False)
+class RigidObject:
+    """All lengths are metres in the mesh's frame."""
+
+    name: str
+    mass: float  # kg
+    vertices: np.ndarray  # (V, 3) of the mesh, for display
+    faces: np.ndarray  # (F, 3)
+    parts: tuple[np.ndarray, ...]  # the vertices of each convex part, for collisions
+    friction: float | None = None  # None takes the cell's
+
+    @cached_property
+    def solid(self) -> trimesh.Trimesh:
+        """The convex parts as one mesh of uniform density. Unlike the user's mesh, it is always closed."""
+        solid = trimesh.util.concatenate([trimesh.convex.convex_hull(part) for part in self.parts])
+        solid.density = self.mass / solid.volume
+        return solid
+
+    @cached_property
+    def hull(self) -> trimesh.Trimesh:
+        return trimesh.convex.convex_hull(np.concatenate(self.parts))
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """The centre of mass."""
+        return np.array(self.solid.center_mass)
+
+    def surface_points(self, count: int) -> np.ndarray:
+        """(count, 3) points spread over the mesh, the same on every call."""
+        mesh = trimesh.Trimesh(self.vertices, self.faces, process=False)
+        return np.asarray(trimesh.sample.sample_surface(mesh, count, seed=0)[0])

@@ -1,0 +1,1 @@
+"""The tracking task that training, rollout and search share."""

@@ -1,0 +1,1 @@
+"""Pictures, videos, reports and the browser viewer."""
