@@ -1,10 +1,12 @@
 """Atomic writes, and array files read without pickles."""
 
+import difflib
 import os
+import unicodedata
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,11 +40,30 @@ def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
         np.savez_compressed(stream, allow_pickle=False, **arrays)
 
 
+def check_size(path: Path, limit: int, kind: str) -> None:
+    """Refuse a file that is missing, is no ordinary file, or holds more than `limit` bytes."""
+    if not path.is_file():
+        raise InputError(path, f"is a folder, not {kind}" if path.is_dir() else "no such file")
+    if (size := path.stat().st_size) > limit:
+        raise InputError(path, f"is {size / 2**20:.0f} MiB; the limit for {kind} is {limit >> 20} MiB")
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case or in how accents are encoded, as between macOS and Linux."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known word that `word` is most likely a misspelling of."""
+    return next(iter(difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)), None)
+
+
 class ArrayFile:
     """An `.npz` file whose arrays are read on demand, so that keys which nobody asks for do no harm."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        check_size(path, MAX_UNPACKED_BYTES, "an .npz file")
         with self._reading(), zipfile.ZipFile(path) as archive:
             members = archive.infolist()
         size = sum(member.file_size for member in members)
@@ -66,7 +87,7 @@ class ArrayFile:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
             raise InputError(self.path, "is truncated, damaged or not an .npz file") from error
         except OSError as error:
             raise InputError(self.path, error.strerror or str(error)) from error

@@ -1,16 +1,47 @@
 """Typed, frozen settings that load from YAML and explain their mistakes."""
 
-import difflib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from oath_sim.errors import InputError
-from oath_sim.files import write_text
+from oath_sim.files import check_size, nearest, write_text
 
 MAX_SETTINGS_BYTES = 2**20
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key that stands twice, where PyYAML would silently drop the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' stands twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+# Python's `yaml.dump` tags tuples like this, as in DexYCB's calibration.
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_sequence)
+
+
+def read_yaml(path: Path) -> Any:
+    check_size(path, MAX_SETTINGS_BYTES, "a YAML file")
+    try:
+        return yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise InputError(path, error.strerror or str(error)) from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise InputError(path, f"is not valid YAML: line {line}: {error.problem}{hint}") from error
+    except yaml.YAMLError as error:
+        raise InputError(path, "is not UTF-8 text") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(path, f"is not valid YAML: {error}") from error
 
 
 class Settings(BaseModel):
@@ -25,9 +56,20 @@ class Settings(BaseModel):
             return {}
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0.0)[0]
-                raise ValueError(f"unknown key '{key}'; did you mean '{nearest}'?")
+                places = cls._key_places()
+                meant = places[str(nearest(str(key).lower(), places, cutoff=0.0))]
+                raise ValueError(f"unknown key '{key}'; did you mean '{meant}'?")
         return given
+
+    @classmethod
+    def _key_places(cls) -> dict[str, str]:
+        """Each key of this group and of those inside it, with its dotted path: lost indentation is a common slip."""
+        places = {}
+        for name, field in cls.model_fields.items():
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if isinstance(kind, type) and issubclass(kind, Settings):
+                    places |= {key: f"{name}.{place}" for key, place in kind._key_places().items()}
+        return places | {name: name for name in cls.model_fields}
 
     @classmethod
     def parse(cls, given: Any, source: str | Path) -> Self:
@@ -37,23 +79,24 @@ class Settings(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")
+            if first["type"] == "model_type":
+                cause = "must hold lines of `key: value`, with a space after the colon"
+            elif isinstance(first["input"], str | int | float):
+                cause += f", not {first['input']!r:.40}"
             place = ".".join(map(str, first["loc"]))
             raise InputError(source, f"{place}: {cause}" if place else cause) from error
 
     @classmethod
     def load(cls, path: str | Path | None) -> Self:
-        """Settings from a YAML file, or the defaults for no path."""
+        """Settings from a YAML file, or the defaults for no path. Paths in the file count from its folder."""
         if not path:
             return cls()
         path = Path(path)
-        try:
-            if path.stat().st_size > MAX_SETTINGS_BYTES:
-                raise InputError(path, f"is larger than the {MAX_SETTINGS_BYTES >> 20} MiB limit for settings")
-            return cls.parse(yaml.safe_load(path.read_bytes()), path)
-        except OSError as error:
-            raise InputError(path, error.strerror or str(error)) from error
-        except yaml.YAMLError as error:
-            raise InputError(path, f"is not valid YAML: {error}") from error
+        settings = cls.parse(read_yaml(path), path)
+        paths = {
+            key: (path.parent / value.expanduser()).resolve() for key, value in settings if isinstance(value, Path)
+        }
+        return settings.model_copy(update=paths)
 
     def save(self, path: Path) -> None:
         write_text(path, yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, default_flow_style=None))

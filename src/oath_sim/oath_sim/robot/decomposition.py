@@ -1,7 +1,9 @@
 """Convex decomposition by CoACD, cached by the mesh's content."""
 
 import hashlib
+import logging
 from contextlib import suppress
+from threading import Timer
 
 import numpy as np
 
@@ -10,9 +12,12 @@ from oath_sim.files import ArrayFile, cache_dir, write_arrays
 
 THRESHOLD = 0.05
 MAX_PARTS = 32
+PATIENCE = 5.0  # seconds after which the user is told what takes so long
+
+_LOG = logging.getLogger(__name__)
 
 
-def convex_parts(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, ...]:
+def convex_parts(vertices: np.ndarray, faces: np.ndarray, name: str = "the mesh") -> tuple[np.ndarray, ...]:
     """The vertices of each convex part. A new mesh takes from a second to a few minutes."""
     from filelock import FileLock
 
@@ -23,7 +28,14 @@ def convex_parts(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, .
         with suppress(InputError):  # a missing or damaged entry is computed again
             cached = ArrayFile(path)
             return tuple(cached[key] for key in cached.keys)
-        parts = _decompose(vertices, faces)
+        notice = Timer(PATIENCE, _LOG.warning, ["splitting %s into convex parts, once; this can take minutes", name])
+        notice.start()
+        try:
+            parts = _decompose(vertices, faces)
+        finally:
+            notice.cancel()
+        if not parts:
+            raise InputError(name, "CoACD found no volume in the mesh")
         write_arrays(path, {f"part{index}": part for index, part in enumerate(parts)})
         return parts
 
@@ -33,4 +45,9 @@ def _decompose(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, ...
 
     coacd.set_log_level("off")
     parts = coacd.run_coacd(coacd.Mesh(vertices, faces), threshold=THRESHOLD, max_convex_hull=MAX_PARTS, seed=0)
-    return tuple(np.asarray(points) for points, _ in parts)
+    return tuple(np.asarray(points) for points, _ in parts if has_volume(np.asarray(points)))
+
+
+def has_volume(points: np.ndarray) -> bool:
+    """False for points in one plane, of which MuJoCo can make no hull."""
+    return len(points) >= 4 and bool(np.linalg.eigvalsh(np.cov(points.T))[0] > 1e-12)
