@@ -1,0 +1,89 @@
+"""Options that several commands share: `add_x` declares them and `x_from` reads them back."""
+
+import argparse
+import math
+from pathlib import Path
+
+from oath_sim.cell import Cell, Placement
+from oath_sim.errors import InputError
+from oath_sim.retarget.options import METHODS, Options
+from oath_sim.robot.vendor_hand import vendor_hand
+
+
+def positive(text: str) -> float:
+    if not 0 < (value := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not above zero")
+    return value
+
+
+def count(text: str) -> int:
+    if (value := int(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
+    return value
+
+
+def seed(text: str) -> int:
+    if not 0 <= (value := int(text)) < 2**32:
+        raise argparse.ArgumentTypeError(f"{text} is not between 0 and {2**32 - 1}")
+    return value
+
+
+def add_hand_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--hand-model", type=Path, metavar="MJCF", help="the vendor's hand model, for its meshes")
+
+
+def add_cell(parser: argparse.ArgumentParser, *, place: bool = True) -> None:
+    parser.add_argument("--cell", type=Path, metavar="YAML", help="the cell's configuration")
+    add_hand_model(parser)
+    if place:
+        parser.add_argument(
+            "--place",
+            type=float,
+            nargs="+",
+            metavar="X Y",
+            help="X Y [YAW]: where the object stands on the table, in metres and degrees (default: automatic)",
+        )
+
+
+def cell_from(args: argparse.Namespace, default: Cell | None = None) -> Cell:
+    """The cell of `--cell`, or else `default`, with the changes that the other options ask for."""
+    path = getattr(args, "cell", None)
+    cell = default if default and not path else Cell.load(path)
+    if args.hand_model:
+        cell = cell.replace(hand_model=args.hand_model.resolve())
+    if cell.hand_model and (path or args.hand_model):
+        vendor_hand(cell.hand_model)  # a wrong file is reported once, before any work
+    if place := getattr(args, "place", None):
+        if len(place) not in (2, 3):
+            raise InputError("--place", "takes X Y, or X Y YAW")
+        cell = cell.replace(placement=Placement.parse(dict(zip(("x", "y", "yaw"), place, strict=False)), "--place"))
+    return cell
+
+
+def add_demonstration(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--mass", type=positive, metavar="KG", help="the object's mass (default: from masses.csv)")
+    parser.add_argument("--friction", type=positive, help="the object's friction (default: masses.csv, or the cell)")
+    parser.add_argument("--mirror", action="store_true", help="mirror left-hand demonstrations onto the right hand")
+
+
+def add_method(parser: argparse.ArgumentParser, *, method: bool = True) -> None:
+    if method:
+        parser.add_argument(
+            "--method",
+            choices=METHODS,
+            default=Options.method,
+            help="auto tries the policy, then searches from its result (default: %(default)s)",
+        )
+    parser.add_argument("--seed", type=seed, default=Options.seed, help="the same seed gives the same result")
+    parser.add_argument("--policy", type=Path, metavar="FILE", help="weights to use in place of the shipped ones")
+
+
+def options_from(args: argparse.Namespace) -> Options:
+    return Options(method=getattr(args, "method", Options.method), seed=args.seed, policy=args.policy)
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=count, default=1, metavar="N", help="clips at once, sharing the cores")
+    where.add_argument("--ray", metavar="ADDRESS", help="spread the clips over a running Ray cluster")
+    parser.add_argument("--force", action="store_true", help="compute again what an earlier run has finished")

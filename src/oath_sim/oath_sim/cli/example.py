@@ -1,0 +1,24 @@
+"""`oath example`"""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from oath_sim.cli.output import add_json, print_json
+from oath_sim.demos.examples import write_examples
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets *.npz and objects/")
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    clips, objects = write_examples(args.out), args.out / "objects"
+    if args.json:
+        print_json({"clips": clips, "objects": objects})
+    else:
+        print(*clips, sep="\n")
+        command = ["oath", "retarget", clips[0], "--objects", objects, "--out", args.out / "trajectories"]
+        print("Next:", shlex.join(map(str, command)))
+    return 0

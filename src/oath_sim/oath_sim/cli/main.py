@@ -1,0 +1,55 @@
+"""The `oath` command. Only the chosen subcommand's module is imported, so that help comes at once."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from oath_sim.errors import OathError
+
+# name: (its module in this package, which has `add_arguments(parser)` and `run(args) -> int`; a summary)
+COMMANDS = {
+    "example": ("example", "write the built-in demonstrations and their objects"),
+    "retarget": ("retarget", "turn demonstrations into verified trajectories"),
+    "verify": ("verify", "replay trajectories in another cell or on the vendor's hand model"),
+    "view": ("view", "play trajectories in the browser"),
+    "render": ("render", "draw a trajectory as a video, a GIF or a picture"),
+    "report": ("report", "turn a trajectory, an evaluation or a recorded trial into an HTML page"),
+    "inspect": ("inspect", "explain any file that oath reads or writes"),
+    "import": ("import_data", "convert a public data set into demonstrations"),
+    "export": ("export", "write a trajectory as CSV or as a rosbag"),
+    "eval": ("evaluate", "measure success, error and speed on a data set"),
+    "train": ("train", "train a policy"),
+}
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="oath",
+        description="Turn a recorded human grasp into a verified trajectory for a UR5e with a Wuji Hand 2.",
+        epilog="Status: 0 done, 1 a grasp failed, 2 bad input. `oath COMMAND --help` lists a command's options.",
+    )
+    parser.add_argument("--version", action="version", version=f"oath {version('oath_sim')}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == chosen:
+            module = importlib.import_module(f"oath_sim.cli.{module_name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else list(argv)
+    try:
+        args = build_parser(argv[0] if argv else None).parse_args(argv)
+        return int(args.run(args))
+    except (OathError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"oath: {cause}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("oath: interrupted", file=sys.stderr)
+        return 130

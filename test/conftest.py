@@ -1,0 +1,66 @@
+"""Fixtures for every suite."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """Keep the tests out of the user's cache. Set OATH_CACHE to reuse the decompositions of real meshes."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not os.environ.get("OATH_CACHE"):
+            patch.setenv("OATH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield Path(os.environ["OATH_CACHE"])
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder beside the checkout that holds `data/` and `robot/`."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def examples(tmp_path_factory):
+    """A folder with can.npz, box.npz, bottle.npz and objects/. Copy a file before changing it."""
+    from oath_sim.demos.examples import write_examples
+
+    folder = tmp_path_factory.mktemp("examples")
+    write_examples(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trajectory(examples):
+    """The built-in can, retargeted with success."""
+    from oath_sim.retarget.pipeline import retarget
+
+    result = retarget(examples / "can.npz", examples / "objects")
+    assert result.success, result.grasp.verdict.reason
+    return result
+
+
+@pytest.fixture(scope="session")
+def trajectory_file(trajectory, tmp_path_factory):
+    from oath_sim.retarget.trajectory_file import save_trajectory
+
+    path = tmp_path_factory.mktemp("trajectories") / "can.npz"
+    save_trajectory(trajectory, path)
+    return path
+
+
+@pytest.fixture
+def oath(capsys):
+    """Run the `oath` command in this process, and return its status, standard output and standard error."""
+    from oath_sim.cli.main import main
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return run
