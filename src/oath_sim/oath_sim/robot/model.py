@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from enum import IntFlag
+from pathlib import Path
 
 import mujoco
 
 from oath_sim.cell import Cell
 from oath_sim.robot.description import ARM_LINKS, FINGERS, HAND_LINKS, JOINTS, LINKS, MOUNT, WRIST, Box, Link
+from oath_sim.robot.vendor_hand import vendor_hand
 
 ARM_COLOUR = (0.68, 0.74, 0.8, 1.0)
 HAND_COLOUR = (0.2, 0.22, 0.26, 1.0)
@@ -37,6 +39,8 @@ def add_robot(spec: mujoco.MjSpec, cell: Cell) -> None:
 def add_hand(spec: mujoco.MjSpec, parent: mujoco.MjsBody, cell: Cell) -> mujoco.MjsBody:
     """Add the hand, whose fingers meet each other and the palm, and return its root."""
     _add_links(HAND_LINKS, parent, Kind.HAND, HAND_COLOUR)
+    if cell.hand_model:
+        _use_vendor_hulls(spec, cell.hand_model)
     for link in HAND_LINKS:
         for geom in spec.body(link.name).geoms:
             geom.conaffinity = Kind.HAND
@@ -44,6 +48,19 @@ def add_hand(spec: mujoco.MjSpec, parent: mujoco.MjsBody, cell: Cell) -> mujoco.
         for palm in (WRIST, MOUNT):
             spec.add_exclude(bodyname1=palm, bodyname2=f"r_{finger}_proximal_abd")
     return spec.body(MOUNT)
+
+
+def _use_vendor_hulls(spec: mujoco.MjSpec, path: Path) -> None:
+    """Swap our shapes for the vendor's. Joints, masses and servos stay ours."""
+    for name, link in vendor_hand(path).items():
+        body = spec.body(name)
+        for geom in list(body.geoms):
+            spec.delete(geom)
+        for index, hull in enumerate(link.hulls):
+            mesh = spec.add_mesh(name=f"{name}{index}", uservert=hull.ravel())
+            body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, contype=Kind.HAND, rgba=HAND_COLOUR)
+    for finger in FINGERS:  # these links have no shape of ours, and their hulls reach into the palm's
+        spec.add_exclude(bodyname1=WRIST, bodyname2=f"r_{finger}_proximal")
 
 
 def _add_links(links: Iterable[Link], root: mujoco.MjsBody, kind: Kind, colour: tuple[float, ...]) -> None:

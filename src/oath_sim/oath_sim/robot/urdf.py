@@ -1,0 +1,79 @@
+"""The robot's description as URDF, for `robot_state_publisher` and RViz."""
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from oath_sim.cell import Cell
+from oath_sim.geometry import to_transform
+from oath_sim.robot.description import ARM_LINKS, JOINT_NAMES, LINKS, MOUNT, Box, Link, Rod
+from oath_sim.robot.model import ARM_COLOUR, HAND_COLOUR
+
+
+def urdf_text(cell: Cell) -> str:
+    """The root link is `base`, the UR controller's base frame. The text names no other file."""
+    robot = Element("robot", name="ur5e_wuji_hand2")
+    for name, colour in (("arm", ARM_COLOUR), ("hand", HAND_COLOUR)):
+        SubElement(SubElement(robot, "material", name=name), "color", rgba=_numbers(colour))
+    for link in LINKS.values():
+        _add_link(robot, link, "arm" if link in ARM_LINKS else "hand")
+        if link.parent:
+            _add_joint(robot, link, link.parent, cell)
+    indent(robot)
+    return tostring(robot, encoding="unicode") + "\n"
+
+
+def _add_link(robot: Element, link: Link, material: str) -> None:
+    element = SubElement(robot, "link", name=link.name)
+    inertial = SubElement(element, "inertial")
+    SubElement(inertial, "origin", xyz=_numbers(link.inertia.centre))
+    SubElement(inertial, "mass", value=_numbers([link.inertia.mass]))
+    axes = to_transform((0, 0, 0, *link.inertia.axes))[:3, :3]
+    tensor = axes @ np.diag(link.inertia.moments) @ axes.T
+    entries = {f"i{'xyz'[i]}{'xyz'[j]}": _numbers([tensor[i, j]]) for i in range(3) for j in range(i, 3)}
+    SubElement(inertial, "inertia", entries)
+    for shape in link.shapes:
+        for kind, size, position, rotation in _primitives(shape):
+            for role in ("visual", "collision"):
+                part = SubElement(element, role)
+                _add_origin(part, position, rotation)
+                SubElement(SubElement(part, "geometry"), kind, size)
+                if role == "visual":
+                    SubElement(part, "material", name=material)
+
+
+def _primitives(shape: Rod | Box) -> list[tuple[str, dict[str, str], np.ndarray, Rotation]]:
+    """URDF has no capsule, so one becomes a cylinder and two spheres."""
+    if isinstance(shape, Box):
+        return [("box", {"size": _numbers(2 * np.array(shape.half_size))}, np.array(shape.centre), Rotation.identity())]
+    start, end, radius = np.array(shape.start), np.array(shape.end), {"radius": _numbers([shape.radius])}
+    along = Rotation.align_vectors(end - start, [0, 0, 1])[0]
+    cylinder = ("cylinder", radius | {"length": _numbers([np.linalg.norm(end - start)])}, (start + end) / 2, along)
+    ends = (start, end) if shape.kind == "capsule" else ()
+    return [cylinder, *[("sphere", radius, point, along) for point in ends]]
+
+
+def _add_joint(robot: Element, link: Link, parent: str, cell: Cell) -> None:
+    joint = link.joint
+    name, kind = (joint.name, "revolute") if joint else (f"{link.name}_joint", "fixed")
+    element = SubElement(robot, "joint", name=name, type=kind)
+    SubElement(element, "parent", link=parent)
+    SubElement(element, "child", link=link.name)
+    origin = cell.calibration.mount if link.name == MOUNT else link.origin
+    _add_origin(element, origin[:3], Rotation.from_quat(origin[3:], scalar_first=True))
+    if joint:
+        SubElement(element, "axis", xyz=_numbers(joint.axis))
+        torque = cell.servos.torque[JOINT_NAMES.index(joint.name)]
+        limits = {"lower": joint.range[0], "upper": joint.range[1], "effort": torque, "velocity": joint.speed}
+        SubElement(element, "limit", {key: _numbers([value]) for key, value in limits.items()})
+
+
+def _add_origin(parent: Element, position: Iterable[float], rotation: Rotation) -> None:
+    # At a pitch of a quarter turn SciPy warns, but the angles that it picks still give the same rotation.
+    SubElement(parent, "origin", xyz=_numbers(position), rpy=_numbers(rotation.as_euler("xyz", suppress_warnings=True)))
+
+
+def _numbers(values: Iterable[float | np.floating]) -> str:
+    return " ".join(f"{value:.10g}" for value in values)
