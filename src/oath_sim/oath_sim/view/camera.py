@@ -1,0 +1,151 @@
+"""Pictures of a trajectory, drawn by MuJoCo without a display."""
+
+import os
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from oath_sim.errors import OathError
+from oath_sim.retarget.trajectory import Trajectory
+from oath_sim.robot.description import WRIST
+from oath_sim.view.layers import (
+    COLOURS,
+    LAYER_NAMES,
+    LINE_RADIUS,
+    LINK_NAMES,
+    POINT_RADIUS,
+    Layers,
+    Solid,
+    scene_layers,
+    solids,
+)
+
+FIELD_OF_VIEW = 35.0  # degrees, vertically
+
+
+@dataclass(frozen=True)
+class Shot:
+    """What a picture shows."""
+
+    size: tuple[int, int] = (640, 480)  # width and height in pixels
+    layers: Collection[str] = LAYER_NAMES
+    camera: str = "grasp"  # "grasp" frames the whole motion, "hand" follows the object, "cell" shows all the arm
+    azimuth: float = 0.0  # degrees by which the camera walks round from where it would stand
+
+
+def viewpoint(layers: Layers, shot: Shot, row: int = 0) -> tuple[np.ndarray, float, float]:
+    """The point to look at, the distance from it in metres and the azimuth in degrees of the view's direction."""
+    path, wrist = layers.reference_object_pose[:, :3], layers.reference_link_pose[:, LINK_NAMES.index(WRIST), :3]
+    # From the thumb's side and a little ahead, where neither the arm nor the back of the hand hides the grasp.
+    ahead = path[0] - layers.reference_link_pose[len(layers) // 2, LINK_NAMES.index("wrist_2_link"), :3]
+    azimuth = float(np.degrees(np.arctan2(ahead[1], ahead[0]))) - 115 + shot.azimuth
+    points = {
+        "hand": np.concatenate([layers.human_points[row], layers.object_pose[row, None, :3]]),
+        "grasp": np.concatenate([path, wrist]),
+        "cell": np.concatenate([path, layers.reference_link_pose[..., :3].reshape(-1, 3)]),
+    }[shot.camera]
+    low, high = points.min(axis=0), points.max(axis=0)
+    radius = 0.17 if shot.camera == "hand" else 0.42 * float(np.linalg.norm(high - low)) + 0.08
+    return (low + high) / 2, radius / np.tan(np.radians(FIELD_OF_VIEW / 2)), azimuth
+
+
+def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterator[np.ndarray]:
+    """(height, width, 3) bytes for each row."""
+    layers = scene_layers(trajectory)
+    shown = [solid for solid in solids(trajectory, layers) if solid.layer in shot.layers]
+    model = _stage(shown, shot)
+    data, scene, camera = mujoco.MjData(model), mujoco.MjvScene(model, len(layers) + 500), mujoco.MjvCamera()
+    frame = mujoco.MjrRect(0, 0, *shot.size)
+    with closing(_Canvas(model, shot.size)) as canvas:
+        for row in rows:
+            for index, solid in enumerate(shown):
+                data.mocap_pos[index], data.mocap_quat[index] = solid.poses[row, :3], solid.poses[row, 3:]
+            mujoco.mj_forward(model, data)
+            camera.lookat, camera.distance, camera.azimuth = viewpoint(layers, shot, row)
+            camera.elevation = -20
+            mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, camera, mujoco.mjtCatBit.mjCAT_ALL, scene)
+            for geom in scene.geoms[: scene.ngeom]:
+                if shown[geom.objid].layer in ("table", "reference"):
+                    geom.category = mujoco.mjtCatBit.mjCAT_DECOR  # casts no shadow
+            _add_marks(scene, layers, row, shot.layers)
+            mujoco.mjr_render(frame, scene, canvas.context)
+            picture = np.empty((frame.height, frame.width, 3), np.uint8)
+            mujoco.mjr_readPixels(picture, None, frame, canvas.context)
+            yield picture[::-1].copy()
+
+
+class _Canvas:
+    """An off-screen buffer: in software on Linux, unless `MUJOCO_GL` names another way."""
+
+    def __init__(self, model: mujoco.MjModel, size: tuple[int, int]) -> None:
+        try:
+            if sys.platform == "linux" and not os.environ.get("MUJOCO_GL"):
+                from mujoco.osmesa import GLContext
+            else:
+                from mujoco import GLContext
+            self.gl: Any = GLContext(*size)
+            self.gl.make_current()
+            self.context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        except (ImportError, AttributeError, RuntimeError, OSError, mujoco.FatalError) as error:
+            raise OathError(f"cannot draw: install libosmesa6, or set MUJOCO_GL=egl ({error})") from error
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
+
+    def close(self) -> None:
+        self.context.free()
+        self.gl.free()
+
+
+def _stage(shown: list[Solid], shot: Shot) -> mujoco.MjModel:
+    """A model with no physics, only a body to move for each solid."""
+    spec = mujoco.MjSpec()
+    spec.stat.extent, spec.stat.center = 1.0, (0, 0, 0)
+    look = spec.visual
+    look.global_.offwidth, look.global_.offheight, look.global_.fovy = *shot.size, FIELD_OF_VIEW
+    look.quality.shadowsize, look.quality.numslices, look.quality.numstacks = 2048, 10, 6
+    look.headlight.ambient, look.headlight.diffuse, look.headlight.specular = [0.42] * 3, [0.45] * 3, [0.1] * 3
+    spec.add_texture(
+        type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_FLAT,
+        rgb1=(0.97, 0.98, 1),
+        rgb2=(0.97, 0.98, 1),
+        width=8,
+        height=48,
+    )
+    spec.worldbody.add_light(
+        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, pos=(0, 0, 2), dir=(0.2, 0.1, -1), diffuse=[0.35] * 3
+    )
+    for index, solid in enumerate(shown):
+        mesh = spec.add_mesh(name=str(index), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL, smoothnormal=True)
+        mesh.uservert, mesh.userface = solid.mesh.vertices.ravel(), solid.mesh.faces.ravel()
+        spec.worldbody.add_body(mocap=True).add_geom(
+            type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, rgba=solid.colour, contype=0, conaffinity=0
+        )
+    return spec.compile()
+
+
+def _add_marks(scene: mujoco.MjvScene, layers: Layers, row: int, names: Collection[str]) -> None:
+    def add(segments: np.ndarray, radius: float, colour: str) -> None:
+        for start, end in segments:
+            geom = scene.geoms[scene.ngeom]
+            scene.ngeom += 1
+            kind = mujoco.mjtGeom.mjGEOM_CAPSULE
+            mujoco.mjv_initGeom(geom, kind, np.zeros(3), np.zeros(3), np.eye(3).ravel(), np.float32(COLOURS[colour]))
+            mujoco.mjv_connector(geom, kind, radius, start, end)
+            geom.category = mujoco.mjtCatBit.mjCAT_DECOR
+
+    def dots(points: np.ndarray) -> np.ndarray:
+        return np.stack([points, points], axis=1)
+
+    if "human" in names:
+        add(layers.human_bones(row), LINE_RADIUS, "human")
+        add(dots(layers.human_points[row]), POINT_RADIUS, "human")
+    if "path" in names:
+        add(layers.path(), LINE_RADIUS, "path")
+    if "contacts" in names:
+        add(dots(layers.contact_errors(row)[:, 1]), POINT_RADIUS, "contacts")
+        add(layers.contact_errors(row), LINE_RADIUS, "contact_error")
