@@ -22,7 +22,7 @@ class Demonstration:
     """Metres in the table frame: z is up and the table top is z = 0."""
 
     hand_joints: np.ndarray  # (T, 21, 3): wrist, then four points a finger from the thumb; NaN where missing
-    object_pose: np.ndarray  # (T, 7) of the mesh's frame
+    object_pose: np.ndarray  # (T, 7) of the mesh's frame; NaN where missing
     object_name: str
     side: str = "right"
     fps: float = 30.0
@@ -37,6 +37,7 @@ class Demonstration:
                 "object_quat_wxyz": self.object_pose[:, 3:],
                 "object_name": self.object_name,
                 "side": self.side,
+                "frame": "table",
                 "fps": self.fps,
             },
         )
@@ -55,7 +56,7 @@ def load_demonstration(path: str | Path) -> Demonstration:
     fps, side, name = _frame_rate(arrays, len(hand)), _side(arrays), _text(arrays, "object_name")
     if not name or any(mark in name for mark in "/\\\0"):
         raise InputError(path, f"'object_name' is {name!r}; it must be a mesh's file name, without a folder")
-    hand, pose = hand_track(hand, str(path)), object_track(position, quat, fps, str(path))
+    hand, pose = hand_track(hand, str(path)), object_track(position, quat, str(path))
     check_scene(hand, pose[:, :3], side, str(path))
     return Demonstration(hand, pose, name, side, fps, str(path))
 

@@ -3,10 +3,9 @@
 import numpy as np
 
 from oath_sim.errors import InputError
-from oath_sim.geometry import continuous_quats, interpolate
+from oath_sim.geometry import continuous_quats
 
 PALM_LENGTHS = (0.05, 0.16)  # metres from the wrist to the middle knuckle, a child's to a giant's
-MAX_OBJECT_GAP = 0.5  # seconds
 MAX_TRAVEL = 5.0  # metres
 _UNITS = {"millimetres": 1000.0, "centimetres": 100.0, "inches": 39.37}
 
@@ -27,8 +26,8 @@ def hand_track(hand: np.ndarray, source: str) -> np.ndarray:
     return np.where(missing[:, None, None], np.nan, hand)
 
 
-def object_track(position: np.ndarray, quat: np.ndarray, fps: float, source: str) -> np.ndarray:
-    """(T, 7) with unit quaternions that keep their sign, and with short gaps (NaN or a zero quaternion) bridged."""
+def object_track(position: np.ndarray, quat: np.ndarray, source: str) -> np.ndarray:
+    """(T, 7) with unit quaternions that keep their sign, and NaN where a number is NaN or the quaternion is zero."""
     norm = np.linalg.norm(quat, axis=1)
     known = np.flatnonzero(np.isfinite(position).all(axis=1) & np.isfinite(norm) & (norm > 0))
     if not len(known):
@@ -36,18 +35,15 @@ def object_track(position: np.ndarray, quat: np.ndarray, fps: float, source: str
     if np.abs(norm[known] - 1).max() > 0.05:
         frame = known[np.abs(norm[known] - 1).argmax()]
         raise InputError(source, f"'object_quat_wxyz' has the length {norm[frame]:.3g} in frame {frame}, not 1")
-    if (gaps := (np.diff(known) - 1) / fps).max(initial=0) > MAX_OBJECT_GAP:
-        gap = f"{gaps.max():.2f} s from frame {known[gaps.argmax()] + 1}"
-        raise InputError(source, f"the object's pose is missing for {gap}; at most {MAX_OBJECT_GAP} s can be bridged")
-    quats = continuous_quats(quat[known])
-    quats *= np.sign(quats[0, np.abs(quats[0]).argmax()])
-    pose = interpolate(np.arange(len(position)), known, np.hstack([position[known], quats]))
-    pose[:, 3:] /= np.linalg.norm(pose[:, 3:], axis=1, keepdims=True)
+    quats = continuous_quats(quat[known] / norm[known, None])
+    pose = np.full((len(position), 7), np.nan)
+    pose[known] = np.hstack([position[known], quats * np.sign(quats[0, np.abs(quats[0]).argmax()])])
     return pose
 
 
 def check_scene(hand: np.ndarray, position: np.ndarray, side: str, source: str) -> None:
     """Refuse a scene in the wrong units, with y up, or with the other hand than `side` says."""
+    position = position[np.isfinite(position[:, 0])]
     if (travel := np.ptp(position, axis=0).max()) > MAX_TRAVEL:
         raise InputError(source, f"'object_pos' moves by {travel:.3g}; it seems to be in millimetres or centimetres")
     start, rise = position[0], position.max(axis=0) - position[0]

@@ -1,0 +1,138 @@
+"""Demonstrations from a raw DexYCB download (Chao et al., CVPR 2021), without MANO."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linprog
+from scipy.spatial.transform import Rotation
+
+from oath_sim.demos.demonstration import Demonstration
+from oath_sim.demos.tracks import hand_track
+from oath_sim.errors import InputError
+from oath_sim.files import ArrayFile, atomic_path
+from oath_sim.geometry import apply, inverse, to_pose, to_transform, transform
+from oath_sim.robot.mass_table import record_masses
+from oath_sim.robot.mesh_file import read_mesh
+from oath_sim.settings import read_yaml
+
+FPS = 30.0
+MAX_TILT = np.radians(3)  # of the table against the AprilTag on it
+# In the order of DexYCB's ids, which start at 1, with the YCB set's masses in kg.
+YCB_MASSES = {
+    "002_master_chef_can": 0.414,
+    "003_cracker_box": 0.453,
+    "004_sugar_box": 0.514,
+    "005_tomato_soup_can": 0.349,
+    "006_mustard_bottle": 0.603,
+    "007_tuna_fish_can": 0.171,
+    "008_pudding_box": 0.187,
+    "009_gelatin_box": 0.097,
+    "010_potted_meat_can": 0.37,
+    "011_banana": 0.066,
+    "019_pitcher_base": 0.178,
+    "021_bleach_cleanser": 1.131,
+    "024_bowl": 0.147,
+    "025_mug": 0.118,
+    "035_power_drill": 0.895,
+    "036_wood_block": 0.729,
+    "037_scissors": 0.082,
+    "040_large_marker": 0.0158,
+    "051_large_clamp": 0.125,
+    "052_extra_large_clamp": 0.202,
+    "061_foam_brick": 0.028,
+}
+
+
+def find_captures(root: Path) -> list[Path]:
+    if not (captures := sorted(meta.parent for meta in root.glob("*/*/meta.yml"))):
+        raise InputError(root, "has no <subject>/<capture>/meta.yml; name the folder that holds the subjects")
+    for folder in ("calibration", "models"):
+        if not (root / folder).is_dir():
+            raise InputError(root, f"has no '{folder}' folder; that part of the download belongs beside the subjects")
+    return captures
+
+
+def import_capture(capture: Path, out: Path) -> Path:
+    """Write the capture into `out/clips/`, and its object's mesh and mass into `out/objects/`."""
+    demo = read_capture(capture)
+    name, objects = demo.object_name, out / "objects"
+    if not (objects / f"{name}.obj").exists():
+        with atomic_path(objects / f"{name}.obj") as scratch:
+            scratch.write_bytes(_model_path(capture, name).read_bytes())
+    record_masses(objects, {name: YCB_MASSES[name]})
+    path = out / "clips" / f"{name}-s{capture.parent.name.rpartition('-')[2]}-{capture.name}.npz"
+    demo.save(path)
+    return path
+
+
+def read_capture(capture: Path) -> Demonstration:
+    """The grasp in the table's frame, with NaN where hand or object was not annotated."""
+    with _layout(capture / "meta.yml"):
+        meta = read_yaml(capture / "meta.yml")
+        names = [dict(enumerate(YCB_MASSES, start=1))[number] for number in meta["ycb_ids"]]
+        grasped, side, serials = meta["ycb_grasp_ind"], meta["mano_sides"][0], list(map(str, meta["serials"]))
+        name = names[grasped]
+        calibration = capture.parents[1] / "calibration" / f"extrinsics_{meta['extrinsics']}" / "extrinsics.yml"
+    with _layout(calibration):
+        rows = {str(key): np.reshape(value, (3, 4)) for key, value in read_yaml(calibration)["extrinsics"].items()}
+        to_world = {key: transform(rows[key][:, :3], rows[key][:, 3]) for key in (*serials, "apriltag")}
+    with _layout(capture / "pose.npz"):
+        arrays = ArrayFile(capture / "pose.npz")
+        raw, annotated = arrays["pose_y"].astype(float), arrays["pose_m"].any(axis=(1, 2))
+        tracked = raw[..., 4:].any(axis=-1)  # a missing pose is the identity, which would lie inside the camera
+        if not tracked[:, grasped].any():
+            raise InputError(capture, "the object's pose is missing in every frame")
+        poses = inverse(to_world["apriltag"]) @ to_transform(raw[..., [4, 5, 6, 3, 0, 1, 2]])
+    resting = [
+        apply(poses[tracked[:, index].argmax(), index], _hull(_model_path(capture, other)))
+        for index, other in enumerate(names)
+        if index == grasped or (tracked[:, index].any() and _model_path(capture, other).is_file())
+    ]
+    level = _levelling(resting)
+    hand = np.full((len(raw), 21, 3), np.nan)
+    for frame in np.flatnonzero(annotated[: len(raw)]):
+        hand[frame] = _hand_in_world(capture, frame, {serial: to_world[serial] for serial in serials})
+    hand = hand_track(apply(level @ inverse(to_world["apriltag"]), hand), str(capture))
+    pose = np.where(tracked[:, grasped, None], to_pose(level @ poses[:, grasped]), np.nan)
+    return Demonstration(hand, pose, name, side, FPS, str(capture))
+
+
+def _hand_in_world(capture: Path, frame: int, cameras: dict[str, np.ndarray]) -> np.ndarray:
+    """(21, 3) from the first camera that saw the hand, or NaN."""
+    for serial, to_world in cameras.items():
+        with suppress(InputError, ValueError):  # people delete cameras' folders to save space
+            joints = ArrayFile(capture / serial / f"labels_{frame:06d}.npz")["joint_3d"].reshape(21, 3)
+            if not (joints == -1).all():
+                return apply(to_world, joints)
+    return np.full((21, 3), np.nan)
+
+
+def _levelling(resting: list[np.ndarray]) -> np.ndarray:
+    """The transform from the tag's frame to the table's, whose top is the highest plane beneath all the objects."""
+    middle = np.mean([points.mean(axis=0) for points in resting], axis=0)
+    points, slope = np.concatenate(resting) - middle, (-np.tan(MAX_TILT), np.tan(MAX_TILT))
+    beneath = np.column_stack([points[:, :2], np.ones(len(points))])
+    along_x, along_y, height = linprog([0, 0, -1], beneath, points[:, 2], bounds=[slope, slope, (None, None)]).x
+    rotation = Rotation.align_vectors([0, 0, 1], [-along_x, -along_y, 1])[0].as_matrix()
+    on_table = middle + np.array([0, 0, height])
+    return transform(rotation, on_table * (1, 1, 0) - rotation @ on_table)
+
+
+def _model_path(capture: Path, name: str) -> Path:
+    return capture.parents[1] / "models" / name / "textured_simple.obj"
+
+
+@lru_cache(maxsize=len(YCB_MASSES))
+def _hull(path: Path) -> np.ndarray:
+    return np.array(read_mesh(path).convex_hull.vertices)
+
+
+@contextmanager
+def _layout(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(path, f"is not laid out as in DexYCB ({type(error).__name__}: {error})") from error
