@@ -1,6 +1,7 @@
 """Atomic writes, and array files read without pickles."""
 
 import difflib
+import io
 import os
 import unicodedata
 import uuid
@@ -77,9 +78,11 @@ class ArrayFile:
     def __getitem__(self, key: str) -> np.ndarray:
         if key not in self:
             raise InputError(self.path, f"has no array '{key}'; it holds {', '.join(self.keys) or 'nothing'}")
-        with self._reading(), np.load(self.path, allow_pickle=False) as arrays:
+        with self._reading(), zipfile.ZipFile(self.path) as archive:
+            with archive.open(archive.infolist()[self.keys.index(key)]) as member:
+                content = io.BytesIO(member.read(MAX_UNPACKED_BYTES))  # all of it, so that the checksum is checked
             try:
-                return np.asarray(arrays[key])
+                return np.lib.format.read_array(content, allow_pickle=False)
             except (ValueError, MemoryError) as error:
                 raise InputError(self.path, f"'{key}' is not a plain array of numbers or text ({error})") from error
 
@@ -87,7 +90,7 @@ class ArrayFile:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
             raise InputError(self.path, "is truncated, damaged or not an .npz file") from error
         except OSError as error:
             raise InputError(self.path, error.strerror or str(error)) from error

@@ -48,13 +48,24 @@ def read_mesh(path: Path) -> trimesh.Trimesh:
 
 
 def working_mesh(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
-    """At most about `WORKING_FACES` faces, which point outward if the mesh is closed."""
+    """At most about `WORKING_FACES` faces, with holes capped and faces pointing outward."""
     if len(mesh.faces) > WORKING_FACES:
         mesh = mesh.simplify_quadric_decimation(face_count=WORKING_FACES)
-    if mesh.is_watertight and not mesh.is_volume:
-        mesh = mesh.copy()
-        mesh.fix_normals()
+    if not mesh.is_volume:
+        mesh = _capped(mesh)
+        mesh.fix_normals(multibody=mesh.is_watertight)
     return mesh
+
+
+def _capped(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
+    """Close each hole with a fan. CoACD would take a scan without a bottom for a thin shell, and need minutes."""
+    rim = mesh.edges[trimesh.grouping.group_rows(mesh.edges_sorted, require_count=1)].reshape(-1, 2)
+    vertices, faces = [mesh.vertices], [mesh.faces]
+    for index, hole in enumerate(trimesh.graph.connected_components(rim)):
+        edges = rim[np.isin(rim[:, 0], hole)]
+        vertices.append(mesh.vertices[hole].mean(axis=0, keepdims=True))
+        faces.append(np.column_stack([edges[:, ::-1], np.full(len(edges), len(mesh.vertices) + index)]))
+    return trimesh.Trimesh(np.concatenate(vertices), np.concatenate(faces))
 
 
 def _check_faces(path: Path, count: int) -> None:

@@ -1,0 +1,163 @@
+"""Meshes and mass tables as users bring them."""
+
+import shutil
+import unicodedata
+
+import numpy as np
+import pytest
+import trimesh
+
+from oath_sim.errors import InputError
+from oath_sim.robot import decomposition
+from oath_sim.robot.mass_table import read_mass_table, record_masses
+from oath_sim.robot.mesh_file import MAX_MESH_BYTES, WORKING_FACES, read_mesh, working_mesh
+from oath_sim.robot.object_folder import load_object
+
+SIZE = (0.04, 0.06, 0.1)
+
+
+def brick():
+    return trimesh.creation.box(SIZE)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    brick().export(tmp_path / "brick.obj")
+    return tmp_path
+
+
+@pytest.mark.parametrize("kind", ["obj", "STL", "ply", "glb", "stl_ascii"])
+def test_every_format_gives_the_same_solid(tmp_path, kind):
+    brick().export(tmp_path / f"Tasse à café.{kind[:3]}", file_type=kind.lower())
+    item = load_object(tmp_path, unicodedata.normalize("NFD", "tasse à café"), mass=0.2)
+    assert (len(item.vertices), len(item.parts)) == (8, 1)
+    np.testing.assert_allclose(item.hull.extents, SIZE, atol=1e-4)
+
+
+def test_an_obj_from_windows_with_a_missing_material(folder):
+    text = "".join(line + "\r\n" for line in brick().export(file_type="obj").splitlines() if line[:1] in ("v", "f"))
+    (folder / "other.obj").write_bytes(text.encode("utf-8-sig") + "# pièce\r\nmtllib gone.mtl\r\n".encode("cp1252"))
+    np.testing.assert_array_equal(read_mesh(folder / "other.obj").triangles, read_mesh(folder / "brick.obj").triangles)
+
+
+@pytest.mark.parametrize("kind", ["glb", "obj"])
+def test_parts_keep_their_places(tmp_path, kind):
+    scene = trimesh.Scene(brick())
+    scene.add_geometry(brick(), transform=trimesh.transformations.translation_matrix((0.08, 0, 0)))
+    scene.export(tmp_path / f"pair.{kind}")
+    mesh = read_mesh(tmp_path / f"pair.{kind}")
+    assert mesh.extents[0] == pytest.approx(0.12) and mesh.volume == pytest.approx(2 * np.prod(SIZE))
+
+
+def test_an_open_mesh_becomes_a_solid(tmp_path):
+    mesh = brick()
+    mesh.update_faces(mesh.face_normals[:, 2] > -0.5)  # a scanner does not see the bottom
+    mesh.export(tmp_path / "scan.ply")
+    item = load_object(tmp_path, "scan", mass=0.1)
+    assert len(item.parts) == 1 and item.solid.volume == pytest.approx(np.prod(SIZE), rel=0.01)
+
+
+def test_a_mesh_turned_inside_out_is_turned_back():
+    assert working_mesh(trimesh.Trimesh(brick().vertices, brick().faces[:, ::-1])).volume > 0
+
+
+def test_a_fine_mesh_is_simplified(tmp_path):
+    trimesh.creation.icosphere(6, 0.04).export(tmp_path / "ball.ply")
+    mesh = working_mesh(read_mesh(tmp_path / "ball.ply"))
+    assert len(mesh.faces) <= WORKING_FACES
+    np.testing.assert_allclose(np.linalg.norm(mesh.vertices, axis=1), 0.04, atol=2e-4)
+
+
+def test_a_real_scan_keeps_its_shape(shared):
+    scan = read_mesh(shared / "data/full_mesh/025_mug.obj")
+    mesh = working_mesh(scan)
+    assert len(mesh.faces) < len(scan.faces) and mesh.volume == pytest.approx(scan.volume, rel=0.02)
+    np.testing.assert_allclose(mesh.bounds, scan.bounds, atol=5e-4)
+
+
+def test_parts_are_cached_and_a_damaged_entry_is_made_again(folder, monkeypatch):
+    calls, decompose = [], decomposition._decompose
+    monkeypatch.setenv("OATH_CACHE", str(folder / "cache"))
+    monkeypatch.setattr(decomposition, "_decompose", lambda *mesh: calls.append(1) or decompose(*mesh))
+    first = load_object(folder, "brick", mass=1)
+    shutil.copy(folder / "brick.obj", folder / "twin.obj")
+    np.testing.assert_array_equal(load_object(folder, "twin", mass=2).parts, first.parts)
+    assert len(calls) == 1
+    next(folder.glob("cache/parts/*.npz")).write_bytes(b"PK")
+    np.testing.assert_array_equal(load_object(folder, "brick", mass=1).parts, first.parts)
+    assert len(calls) == 2
+
+
+BAD_MESHES = {
+    "millimetres": ("obj", lambda: brick().apply_scale(1000).export(file_type="obj").encode()),
+    "no faces": ("obj", lambda: b"v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\n"),
+    "is flat": ("obj", lambda: b"v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\nv 0.1 0.1 0\nf 1 2 3\nf 2 4 3\n"),
+    "not finite": ("obj", lambda: b"v 0 0 nan\nv 0.1 0 0\nv 0 0.1 0\nf 1 2 3\n"),
+    "truncated": ("stl", lambda: brick().export(file_type="stl")[:300]),
+    "not GLB": ("glb", lambda: brick().export(file_type="glb")[:300]),
+    "not PLY": ("ply", lambda: brick().export(file_type="ply")[:300]),
+    "500,001 faces": ("obj", lambda: b"v 0 0 0" + b"\nf 1 1 1" * 500_001),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_MESHES)
+def test_a_wrong_mesh_is_refused(tmp_path, cause):
+    suffix, content = BAD_MESHES[cause]
+    (tmp_path / f"thing.{suffix}").write_bytes(content())
+    with pytest.raises(InputError, match=f"thing.{suffix}: .*{cause}"):
+        load_object(tmp_path, "thing", mass=1)
+
+
+def test_a_huge_mesh_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.stl").open("wb") as stream:
+        stream.truncate(MAX_MESH_BYTES + 1)
+    with pytest.raises(InputError, match="limit for a mesh is 160 MiB"):
+        read_mesh(tmp_path / "huge.stl")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "object,mass_kg,friction\nbrick,0.25,0.8\n",
+        "\ufeffObject;Mass (kg);Friction\r\nother;n/a;\r\n\r\nBrick ;0,25;0,8\r\n;;\r\n",
+        'Lab objects,,\n,,\nfriction, "mass_kg", name\n"0,8", "0,25", brick\n',
+        "sep=;\nobject;mass_g;friction;notes\nbrick;250;.8;red, heavy\n",
+        "object\tmass_kg\tfriction\nbrick\t0.25 kg\t8E-01\nbrick\t0.25\t\n",
+    ],
+)
+def test_a_table_from_a_spreadsheet(folder, table):
+    (folder / "masses.csv").write_bytes(table.encode())
+    item = load_object(folder, "brick")
+    assert (item.mass, item.friction) == (0.25, 0.8)
+    assert load_object(folder, "brick", mass=0.5).friction == 0.8
+    assert load_object(folder, "brick", friction=0.3).friction == 0.3
+    record_masses(folder, {"brick": 9, "can": 0.3})
+    assert [read_mass_table(folder / "masses.csv").mass(name) for name in ("brick", "can")] == [0.25, 0.3]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (b"object,mass_kg\nbrik,0.2", "no mass for 'brick'.*did you mean 'brik'"),
+        (b"object,mass_kg\nbrick,250", "is it in grams"),
+        (b"object,mass_kg\nbrick,-1", "above 0"),
+        (b"object,mass_kg\nbrick,nan", "above 0"),
+        (b"object,mass_kg\nbrick,heavy", "line 2: 'heavy' is not a number"),
+        (b"object,mass_kg\nbrick,1,25", "more cells than headings"),
+        (b"object,mass_g\nbrick,1.250", "thousands or decimals"),
+        (b"object,mass_kg\nbrick,0.2\nbrick,0.3", "lines 2 and 3 disagree"),
+        (b"brick,0.2", "headings"),
+        ("object,mass_kg\nbrick,0.2".encode("utf-16"), "save it as 'CSV UTF-8'"),
+    ],
+)
+def test_a_wrong_table_is_refused(folder, table, cause):
+    (folder / "masses.csv").write_bytes(table)
+    with pytest.raises(InputError, match=f"masses.csv.*{cause}"):
+        load_object(folder, "brick")
+
+
+def test_a_missing_mesh_or_mass_is_named(folder):
+    with pytest.raises(InputError, match=r"no mesh 'brik'.*did you mean 'brick'"):
+        load_object(folder, "brik")
+    with pytest.raises(InputError, match="pass --mass"):
+        load_object(folder, "brick")
