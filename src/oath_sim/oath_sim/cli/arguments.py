@@ -28,6 +28,16 @@ def seed(text: str) -> int:
     return value
 
 
+def npz_files(paths: list[Path]) -> list[Path]:
+    """The given files, with each folder replaced by the `.npz` files in it."""
+    files = []
+    for path in paths:
+        if not (found := sorted(path.glob("[!.]*.npz")) if path.is_dir() else [path]):
+            raise InputError(path, "holds no .npz file")
+        files += found
+    return list(dict.fromkeys(files))
+
+
 def add_hand_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--hand-model", type=Path, metavar="MJCF", help="the vendor's hand model, for its meshes")
 

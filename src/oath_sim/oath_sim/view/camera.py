@@ -26,6 +26,7 @@ from oath_sim.view.layers import (
 )
 
 FIELD_OF_VIEW = 35.0  # degrees, vertically
+ELEVATION = -20.0  # degrees; the camera looks a little downward
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterato
                 data.mocap_pos[index], data.mocap_quat[index] = solid.poses[row, :3], solid.poses[row, 3:]
             mujoco.mj_forward(model, data)
             camera.lookat, camera.distance, camera.azimuth = viewpoint(layers, shot, row)
-            camera.elevation = -20
+            camera.elevation = ELEVATION
             mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, camera, mujoco.mjtCatBit.mjCAT_ALL, scene)
             for geom in scene.geoms[: scene.ngeom]:
                 if shown[geom.objid].layer in ("table", "reference"):

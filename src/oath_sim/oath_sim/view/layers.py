@@ -126,16 +126,21 @@ def solids(trajectory: Trajectory, layers: Layers) -> list[Solid]:
     return result
 
 
+def shown_cell(cell: Cell) -> Cell:
+    """A trajectory from another machine is shown with our capsules if that machine's hand model is not here."""
+    return cell.replace(hand_model=None) if cell.hand_model and not cell.hand_model.is_file() else cell
+
+
 def link_meshes(cell: Cell) -> dict[str, trimesh.Trimesh]:
-    """Each visible link in its own frame. A trajectory from another machine shows without that machine's hand model."""
+    """Each visible link in its own frame."""
     meshes = {
         name: trimesh.util.concatenate([_shape_mesh(shape) for shape in link.shapes])
         for name, link in LINKS.items()
         if link.shapes
     }
     meshes[ARM_LINKS[0].name] = _shape_mesh(Rod(kind="cylinder", radius=0.075, start=(0, 0, 0), end=(0, 0, 0.1)))
-    if cell.hand_model and cell.hand_model.is_file():
-        meshes |= {name: link.mesh for name, link in vendor_hand(cell.hand_model).items()}
+    if path := shown_cell(cell).hand_model:
+        meshes |= {name: link.mesh for name, link in vendor_hand(path).items()}
     return {name: _shaded(mesh) for name, mesh in meshes.items()}
 
 

@@ -1,0 +1,76 @@
+"""`oath retarget`"""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from oath_sim.cli import arguments
+from oath_sim.cli.output import add_json, complain, print_json, progress_bar, say
+from oath_sim.errors import InputError
+from oath_sim.retarget.batch import Result, retarget_batch
+from oath_sim.retarget.trajectory_file import load_trajectory
+from oath_sim.view.facts import trajectory_facts
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("clips", type=Path, nargs="+", metavar="CLIP", help="demonstrations, or folders of them")
+    parser.add_argument("--objects", type=Path, required=True, metavar="DIR", help="the meshes and masses.csv")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a trajectory for each clip")
+    arguments.add_method(parser)
+    arguments.add_cell(parser)
+    arguments.add_demonstration(parser)
+    arguments.add_workers(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    clips, rows = arguments.npz_files(args.clips), []
+    if args.out.exists() and not args.out.is_dir():
+        raise InputError(args.out, "is a file, but --out takes a folder")
+    with progress_bar(len(clips)) as bar:
+
+        def progress(stage: str, fraction: float) -> None:
+            bar.set_description_str(stage, refresh=False)
+            bar.update(max(0.0, len(rows) + min(fraction, 1.0) - bar.n))
+
+        for result in retarget_batch(
+            clips,
+            args.objects,
+            args.out,
+            arguments.cell_from(args),
+            arguments.options_from(args),
+            mirror=args.mirror,
+            mass=args.mass,
+            friction=args.friction,
+            jobs=args.jobs,
+            ray=args.ray,
+            force=args.force,
+            progress=progress,
+        ):
+            rows.append(_row(result))
+            progress("", 0.0)
+            if result.error:
+                complain(result.error)
+            elif not args.json:
+                say(_line(rows[-1]))
+    succeeded, refused = sum(row["success"] for row in rows), sum(bool(row["error"]) for row in rows)
+    if args.json:
+        print_json(sorted(rows, key=lambda row: clips.index(row["clip"])))
+    elif len(rows) > 1:
+        print(f"{succeeded} succeeded, {len(rows) - succeeded - refused} failed, {refused} refused")
+    return 2 if refused else int(succeeded < len(rows))
+
+
+def _row(result: Result) -> dict[str, Any]:
+    return asdict(result) | (trajectory_facts(load_trajectory(result.path)) if result.path else {"success": False})
+
+
+def _line(row: dict[str, Any]) -> str:
+    notes = [row["method"], f"{row['duration_s']:.1f} s long"]
+    if row["success"]:
+        notes.append(f"object error {row['object_error_mm']:.1f} mm")
+    if row["success"] and row["robustness"] is not None:
+        notes.append(f"robustness {row['robustness']:.0%}")
+    notes += ["mirrored from a left hand"] * row["mirrored"] + ["from an earlier run"] * row["resumed"]
+    return f"{row['path']}: {'success' if row['success'] else 'FAILED'}, {row['reason']} ({', '.join(notes)})"

@@ -1,0 +1,168 @@
+"""Retarget many clips into a folder. A bad clip spoils only itself, and a batch run again resumes."""
+
+import hashlib
+import logging
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from oath_sim.cell import Cell
+from oath_sim.demos.demonstration import load_demonstration
+from oath_sim.errors import InputError, OathError
+from oath_sim.files import ArrayFile, atomic_path
+from oath_sim.retarget.options import Options
+from oath_sim.retarget.pipeline import retarget
+from oath_sim.retarget.trajectory_file import save_trajectory
+from oath_sim.retarget.workers import ATTEMPTS, core_count, map_processes, map_ray
+from oath_sim.robot.object_folder import mass_and_friction, mesh_path
+from oath_sim.robot.vendor_hand import vendor_hand
+
+INPUTS_KEY = "inputs_hash"
+Progress = Callable[[str, float], None]
+
+_LOG = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What became of one clip: a trajectory file, whose grasp may have failed, or an error."""
+
+    clip: Path
+    path: Path | None = None
+    error: str = ""  # one line that names the file and the cause
+    resumed: bool = False  # an earlier run had made `path` from the same inputs
+
+
+@dataclass(frozen=True)
+class _Task:
+    clip: Path
+    objects: Path
+    path: Path
+    cell: Cell
+    options: Options
+    mirror: bool
+    mass: float | None
+    friction: float | None
+    force: bool
+
+
+def retarget_batch(
+    clips: Iterable[str | Path],
+    objects: str | Path,
+    out: str | Path,
+    cell: Cell | None = None,
+    options: Options | None = None,
+    *,
+    mirror: bool = False,
+    mass: float | None = None,
+    friction: float | None = None,
+    jobs: int = 1,
+    ray: str | None = None,
+    force: bool = False,
+    progress: Progress = lambda stage, fraction: None,
+) -> Iterator[Result]:
+    """Write `out/<clip's file name>` for each clip, and yield the results as they come.
+
+    `jobs` worker processes share the cores, or the Ray cluster at the address `ray` does the work; its machines must
+    see the same files. With one job, the work stays in this process and `progress` follows each clip.
+    """
+    objects, out, cell, options = Path(objects), Path(out), cell or Cell(), options or Options()
+    paths = list({Path(clip).resolve(): Path(clip) for clip in clips}.values())
+    names = Counter(clip.name for clip in paths)
+    jobs = min(jobs, len(paths))
+    if ray or jobs > 1:
+        options = replace(options, threads=1 if ray else max(1, core_count() // jobs))
+    tasks = []
+    for clip in paths:
+        if names[clip.name] > 1:
+            yield Result(clip, error=f"{clip}: another clip has the same file name; both would be {out / clip.name}")
+        else:
+            tasks.append(_Task(clip, objects, out / clip.name, cell, options, mirror, mass, friction, force))
+    if ray:
+        sent = {_anchored(task): task for task in tasks}
+        answers: Iterator = ((sent[task], answer) for task, answer in map_ray(_attempt, list(sent), ray))
+    elif jobs > 1:
+        answers = map_processes(_attempt, tasks, jobs, options.threads)
+    else:
+        answers = ((task, _attempt(task, progress)) for task in tasks)
+    for task, result in answers:
+        if result is None:
+            yield Result(task.clip, error=f"{task.clip}: its worker died {ATTEMPTS} times; is memory short?")
+        else:
+            yield replace(result, clip=task.clip, path=result.path and task.path)
+
+
+def _anchored(task: _Task) -> _Task:
+    """With absolute paths, for a worker that has another working folder."""
+    options = replace(task.options, policy=task.options.policy and Path(task.options.policy).absolute())
+    cell = task.cell.replace(hand_model=task.cell.hand_model and task.cell.hand_model.absolute())
+    paths = (task.clip.absolute(), task.objects.absolute(), task.path.absolute())
+    return replace(task, clip=paths[0], objects=paths[1], path=paths[2], options=options, cell=cell)
+
+
+def _attempt(task: _Task, progress: Progress = lambda stage, fraction: None) -> Result:
+    try:
+        return _retarget(task, progress)
+    except OathError as error:
+        about_clip = isinstance(error, InputError) and error.source == str(task.clip)
+        return Result(task.clip, error=str(error) if about_clip else f"{task.clip}: {error}")
+    except OSError as error:
+        return Result(task.clip, error=f"{task.clip}: {error.filename or task.path}: {error.strerror or error}")
+    except Exception as error:  # a bug that one clip brings out must not cost the others their turn
+        _LOG.exception("unexpected failure on %s", task.clip)
+        return Result(task.clip, error=f"{task.clip}: unexpected failure ({type(error).__name__}: {error})")
+
+
+def _retarget(task: _Task, progress: Progress) -> Result:
+    inputs, earlier = _inputs_hash(task), None
+    with suppress(InputError):
+        earlier = ArrayFile(task.path)
+    if earlier and "hand_joints" in earlier:
+        raise InputError(task.clip, f"the result would overwrite the demonstration {task.path}; choose another --out")
+    with suppress(InputError):
+        if earlier and not task.force and str(earlier[INPUTS_KEY]) == inputs:
+            return Result(task.clip, task.path, resumed=True)
+    physical = {"mass": task.mass, "friction": task.friction}
+    trajectory = retarget(
+        task.clip, task.objects, task.cell, task.options, mirror=task.mirror, progress=progress, **physical
+    )
+    with atomic_path(task.path) as scratch:
+        save_trajectory(trajectory, scratch)
+        with zipfile.ZipFile(scratch, "a") as archive, archive.open(f"{INPUTS_KEY}.npy", "w") as member:
+            np.save(member, np.array(inputs))
+    return Result(task.clip, task.path)
+
+
+def _inputs_hash(task: _Task) -> str:
+    """Changes with anything that could change the trajectory, and not with where the files lie."""
+    mesh = mesh_path(task.objects, load_demonstration(task.clip).object_name)
+    physical = mass_and_friction(task.objects, mesh.stem, task.mass, task.friction)
+    settings = (
+        task.cell.replace(hand_model=None),
+        replace(task.options, threads=0, policy=None),
+        task.mirror,
+        physical,
+    )
+    digest = hashlib.sha256(_program_hash() + repr(settings).encode())
+    for path in filter(None, (task.clip, mesh, task.options.policy)):
+        with Path(path).open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    for link in vendor_hand(task.cell.hand_model).values() if task.cell.hand_model else ():
+        digest.update(np.concatenate(link.hulls).tobytes())
+    return digest.hexdigest()
+
+
+@cache
+def _program_hash() -> bytes:
+    """Of the code and the shipped policy, so that an upgrade does not resume from the old release's results."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for path in sorted(package.rglob("*")):
+        if path.suffix in (".py", ".yaml", ".safetensors") and path.parent.name not in ("cli", "view"):
+            digest.update(path.read_bytes())
+    return digest.digest()
