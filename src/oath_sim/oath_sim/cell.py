@@ -30,7 +30,7 @@ PerArmJoint = Annotated[tuple[PositiveFloat, ...], Field(min_length=6, max_lengt
 class Physics(Settings):
     """The verification world's simulator."""
 
-    rate: PositiveInt = Field(960, multiple_of=30, le=30_000)  # Hz
+    rate: PositiveInt = Field(default=960, multiple_of=30, le=30_000)  # Hz
     integrator: Literal["implicitfast", "discrete"] = "implicitfast"
     impratio: PositiveFloat = 10.0
     solref: tuple[PositiveFloat, PositiveFloat] = (0.008, 1.0)
@@ -64,10 +64,10 @@ class Servos(Settings):
 class Motion(Settings):
     """Limits for timing the reference."""
 
-    arm_speed: float = Field(1.5, gt=0, lt=math.pi)  # rad/s
+    arm_speed: float = Field(default=1.5, gt=0, lt=math.pi)  # rad/s
     arm_acceleration: PositiveFloat = 5.0  # rad/s^2
     object_acceleration: PositiveFloat = 1.5  # m/s^2 along each axis
-    hold: float = Field(0.5, ge=0.1, le=10)  # seconds at the end
+    hold: float = Field(default=0.5, ge=0.1, le=10)  # seconds at the end
 
 
 class Placement(Settings):
@@ -86,7 +86,7 @@ class Calibration(Settings):
     # device angle = sign * model angle + offset
     hand_signs: Annotated[tuple[Literal[-1, 1], ...], *PerHandJoint] = (1,) * 20
     hand_offsets: Annotated[tuple[float, ...], *PerHandJoint] = (0.0,) * 20
-    latency: float = Field(0.0, ge=-0.5, le=0.5)  # seconds by which the arm trails the hand
+    latency: float = Field(default=0.0, ge=-0.5, le=0.5)  # seconds by which the arm trails the hand
 
     @property
     def geometry_id(self) -> str:

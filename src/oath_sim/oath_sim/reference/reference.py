@@ -7,6 +7,7 @@ import numpy as np
 from oath_sim.robot.objects import RigidObject
 
 RATE = 30  # rows a second, in references, policies and trajectories
+OUT_OF_REACH = "out_of_reach"  # the finding of a reference in which the robot stands still
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,10 @@ class Reference:
 
     def __len__(self) -> int:
         return len(self.joint_pos)
+
+    @property
+    def reachable(self) -> bool:
+        return all(finding.fault != OUT_OF_REACH for finding in self.findings)
 
     @property
     def duration(self) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import trimesh
@@ -21,7 +22,8 @@ class RigidObject:
     @cached_property
     def solid(self) -> trimesh.Trimesh:
         """The convex parts as one mesh of uniform density. Unlike the user's mesh, it is always closed."""
-        solid = trimesh.util.concatenate([trimesh.convex.convex_hull(part) for part in self.parts])
+        hulls = [trimesh.convex.convex_hull(part) for part in self.parts]
+        solid = cast(trimesh.Trimesh, trimesh.util.concatenate(hulls))
         solid.density = self.mass / solid.volume
         return solid
 

@@ -1,0 +1,64 @@
+"""`oath train`"""
+
+import argparse
+from pathlib import Path
+
+from oath_sim.cli import arguments
+from oath_sim.cli.output import add_json, complain, print_json, progress_bar, say
+from oath_sim.demos.dataset import list_clips
+from oath_sim.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DIR", help="demonstrations; with a clips.csv, its train split only")
+    parser.add_argument("--objects", type=Path, metavar="DIR", help="the meshes and masses.csv (default: DIR/objects)")
+    parser.add_argument("--out", type=Path, default=Path("runs/policy"), metavar="DIR", help="a run here is resumed")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="the recipe (default: that of the initial weights)")
+    parser.add_argument("--init", metavar="FILE", help="weights to fine-tune, or the word 'shipped'")
+    parser.add_argument("--steps", type=arguments.count, metavar="N", help="in place of the recipe's")
+    parser.add_argument("--seed", type=arguments.seed, help="in place of the recipe's")
+    parser.add_argument("--threads", type=arguments.count, default=0, metavar="N", help="(default: every core)")
+    arguments.add_cell(parser, place=False)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    entries, cell = list_clips(args.data), arguments.cell_from(args)
+
+    import torch  # seconds that `--help` should not take
+
+    from oath_sim.learning.checkpoint import SHIPPED, load_checkpoint
+    from oath_sim.learning.corpus import load_corpus
+    from oath_sim.learning.recipe import Recipe
+    from oath_sim.learning.training import BEST, earlier_state, train
+
+    initial = load_checkpoint(SHIPPED if args.init == "shipped" else Path(args.init)) if args.init else None
+    recipe = Recipe.load(args.config) if args.config else (initial or load_checkpoint(SHIPPED)).recipe
+    recipe = recipe.replace(**{key: getattr(args, key) for key in ("steps", "seed") if getattr(args, key) is not None})
+    earlier_state(args.out, recipe)  # a conflict is reported before the long work
+    if args.threads:
+        torch.set_num_threads(args.threads)
+
+    with progress_bar(len(entries), "references") as bar:
+        corpus = load_corpus(entries, args.objects or args.data / "objects", recipe.data, cell, bar.update)
+    for line in corpus.skipped:
+        complain(f"skipped {line}")
+    if not corpus.training:
+        raise InputError(args.data, "has no usable clip to train on")
+
+    with progress_bar(recipe.steps, "training") as bar:
+
+        def report(steps: int, figures: dict[str, float]) -> None:
+            if "episode/reward" in figures:
+                bar.set_description_str(f"reward {figures['episode/reward']:.3f}", refresh=False)
+            bar.update(min(steps, recipe.steps) - bar.n)
+            if "validation/success" in figures and not args.json:
+                success, robustness = figures["validation/success"], figures["validation/robustness"]
+                say(f"{steps:>11,} steps: {success:.0%} of held-out clips succeed, {robustness:.0%} when perturbed")
+
+        history = train(corpus, recipe, cell, args.out, initial, args.threads, report)
+    if args.json:
+        print_json({"policy": args.out / BEST, "skipped": corpus.skipped, **history})
+    else:
+        print(args.out / BEST)
+    return 0

@@ -1,0 +1,97 @@
+"""The references that a run trains and validates on, built once and kept in the cache."""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from oath_sim.cell import Cell
+from oath_sim.demos.dataset import Entry
+from oath_sim.demos.demonstration import FINGERTIPS, Demonstration, load_demonstration
+from oath_sim.errors import InputError, OathError
+from oath_sim.files import ArrayFile, cache_dir, write_arrays
+from oath_sim.geometry import apply, inverse, to_transform
+from oath_sim.learning.recipe import Data, Variant
+from oath_sim.reference.arrays import read_reference, reference_arrays
+from oath_sim.reference.build import build_reference
+from oath_sim.reference.reference import Reference
+from oath_sim.robot.object_folder import load_object
+from oath_sim.robot.objects import RigidObject
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """References of the same object share one `RigidObject`."""
+
+    training: list[Reference]
+    validation: list[Reference]
+    skipped: list[str]  # a line for each clip that gave no reference
+
+
+def load_corpus(
+    entries: Sequence[Entry], objects: Path, data: Data, cell: Cell, advance: Callable[[], object] = lambda: None
+) -> Corpus:
+    """Only clips of the split `train`, or of none, are read. `advance` is called after each entry."""
+    corpus = Corpus([], [], [])
+
+    @cache
+    def item_of(name: str, variant: Variant) -> RigidObject:
+        item = load_object(objects, name)
+        parts = tuple(part * variant.size for part in item.parts)
+        return replace(item, mass=item.mass * variant.mass, vertices=item.vertices * variant.size, parts=parts)
+
+    for entry in entries:
+        if entry.split in ("", "train") and (entry.clean or data.unclean) and (entry.side == "right" or data.mirror):
+            lot = zlib.crc32(entry.path.stem.encode())  # a clip keeps its role when others come and go
+            held_out = lot % 1000 < data.validation * 1000
+            variants = [Variant()]
+            if data.variants and not held_out:
+                variants.append(data.variants[lot // 1000 % len(data.variants)])
+            try:
+                for variant in variants:
+                    reference = _reference(entry.path, variant, item_of, cell, data.mirror)
+                    (corpus.validation if held_out else corpus.training).append(reference)
+            except OathError as error:
+                corpus.skipped.append(str(error) if isinstance(error, InputError) else f"{entry.path}: {error}")
+        advance()
+    return corpus
+
+
+def _reference(
+    path: Path, variant: Variant, item_of: Callable[[str, Variant], RigidObject], cell: Cell, mirror: bool
+) -> Reference:
+    demo = load_demonstration(path)
+    item = item_of(demo.object_name, variant)
+    inputs = _code_hash() + path.read_bytes() + np.concatenate(item.parts).tobytes()
+    key = hashlib.sha256(inputs + repr((cell, variant, item.mass, item.friction, mirror)).encode()).hexdigest()
+    stored = cache_dir() / "references" / f"{key[:32]}.npz"
+    with suppress(InputError):
+        arrays = ArrayFile(stored)
+        return replace(read_reference(arrays, len(arrays["reference_joint_pos"])), item=item)
+
+    reference = build_reference(_regripped(demo, variant.size), item, cell, mirror)
+    write_arrays(stored, reference_arrays(reference))
+    return reference
+
+
+def _regripped(demo: Demonstration, size: float) -> Demonstration:
+    """With the hand moved to follow the spot that it holds, on an object resized about its origin."""
+    whole = np.isfinite(demo.hand_joints).all(axis=(1, 2)) & np.isfinite(demo.object_pose).all(axis=1)
+    if size == 1 or not whole.any():
+        return demo
+    poses, hand = to_transform(demo.object_pose[whole]), np.full_like(demo.hand_joints, np.nan)
+    spot = apply(inverse(poses[-1]), demo.hand_joints[whole][-1, FINGERTIPS]).mean(axis=0)
+    hand[whole] = demo.hand_joints[whole] + (size - 1) * (poses[:, :3, :3] @ spot)[:, None]
+    return replace(demo, hand_joints=hand)
+
+
+@cache
+def _code_hash() -> bytes:
+    """Of the pipeline's source, so that the cache never outlives it."""
+    sources = sorted((Path(__file__).parents[1] / "reference").glob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()

@@ -1,0 +1,62 @@
+"""A trained policy, and one closed-loop rollout of it."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+import torch
+from torch import Tensor
+
+from oath_sim.cell import Cell
+from oath_sim.errors import InputError
+from oath_sim.learning.checkpoint import Checkpoint
+from oath_sim.learning.network import Network
+from oath_sim.reference.reference import Reference
+from oath_sim.task.clips import Clips, start_row
+from oath_sim.task.observations import layout_of
+from oath_sim.task.perturbation import NOMINAL
+from oath_sim.task.simulator import CpuSimulator
+from oath_sim.task.tracker import Tracker
+
+NORMALIZER_EPSILON = 0.002  # added to each input's deviation; the smallest real ones are millimetres
+
+
+class Policy:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        width = sum(width for _, width in checkpoint.layout)
+        self._network = Network(width, 26, checkpoint.layout, checkpoint.recipe.hidden)
+        try:
+            self._network.load_state_dict(checkpoint.part("actor.mlp."))
+            normalizer = checkpoint.part("actor.obs_normalizer.")
+            self._mean, self._std = normalizer["_mean"].view(width), normalizer["_std"].view(width) + NORMALIZER_EPSILON
+        except (RuntimeError, KeyError) as error:
+            raise InputError(checkpoint.source, "has weights that do not fit its own recipe and inputs") from error
+        if not all(value.isfinite().all() for value in checkpoint.part("actor.").values()):
+            raise InputError(checkpoint.source, "has weights that are not finite")
+
+    def __call__(self, observation: Tensor) -> Tensor:
+        return self._network((observation - self._mean) / self._std)
+
+    @torch.inference_mode()
+    def roll_out(
+        self, references: Sequence[Reference], model: mujoco.MjModel, cell: Cell, threads: int = 1
+    ) -> list[np.ndarray]:
+        """The commands (N, 26) that the policy gives on each of `references`, whose one object `model` holds."""
+        recipe, count = self.checkpoint.recipe, len(references)
+        simulator = CpuSimulator([model], count, threads)
+        clips = Clips(references, model, cell, recipe.inputs, recipe.actions, simulator.device)
+        everyone = np.arange(count)
+        tracker = Tracker(simulator, count, clips, np.zeros(count, dtype=int), recipe.inputs, recipe.actions)
+        tracker.reset(everyone, everyone, clips.start, NOMINAL.draw(count, np.random.default_rng(0)))
+        self.checkpoint.check_layout(layout_of(tracker.terms, tracker.moment()))
+        commands = [tracker.command]
+        for _ in range((clips.last - clips.start).max()):
+            tracker.step(self(tracker.observe()).nan_to_num(0.0))  # verification reports a rollout that diverged
+            commands.append(tracker.command)
+        given = torch.stack(commands, dim=1).double().numpy()
+        starts = [start_row(reference, recipe.actions) for reference in references]
+        return [
+            np.vstack([reference.joint_pos[:start], rows[: len(reference) - start]])
+            for reference, start, rows in zip(references, starts, given, strict=True)
+        ]

@@ -1,0 +1,61 @@
+"""Everything that defines a training run. The defaults are the method as published."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from oath_sim.settings import Settings
+from oath_sim.task.physics import FastPhysics
+from oath_sim.task.settings import Actions, Episodes, Inputs, Rewards
+
+
+class Variant(Settings):
+    """Another object for the same demonstration."""
+
+    size: float = Field(default=1.0, ge=0.5, le=2)  # factor
+    mass: PositiveFloat = 1.0  # factor
+
+
+class Data(Settings):
+    mirror: bool = False  # use left hands too
+    unclean: bool = False  # use the clips that a data set's index marks as not clean
+    variants: tuple[Variant, ...] = ()  # each clip is used once more, with one of these
+    validation: float = Field(default=0.1, ge=0, lt=1)  # the share of clips that is held out
+
+
+class Ppo(Settings):
+    horizon: PositiveInt = 24  # steps of each environment in an iteration
+    epochs: PositiveInt = 5
+    minibatches: PositiveInt = 4
+    learning_rate: PositiveFloat = 1e-3
+    # `adaptive` follows the KL divergence; `linear` falls to a tenth by the last step.
+    schedule: Literal["adaptive", "linear"] = "adaptive"
+    target_kl: PositiveFloat = 0.01
+    clip: PositiveFloat = 0.2
+    discount: float = Field(default=0.99, gt=0, lt=1)
+    gae: float = Field(default=0.95, ge=0, le=1)
+    entropy: NonNegativeFloat = 0.005
+    initial_std: PositiveFloat = 1.0
+    privileged_critic: bool = False
+
+
+class Recipe(Settings):
+    steps: PositiveInt = 5_898_240_000
+    environments: PositiveInt = 16_384
+    seed: NonNegativeInt = 0
+    validate_every: PositiveInt = 500_000  # steps
+    hidden: tuple[PositiveInt, ...] = Field(default=(512, 256, 128), min_length=1)
+    physics: FastPhysics = FastPhysics()
+    data: Data = Data()
+    inputs: Inputs = Inputs()
+    actions: Actions = Actions()
+    rewards: Rewards = Rewards()
+    episodes: Episodes = Episodes()
+    ppo: Ppo = Ppo()
+
+    @model_validator(mode="after")
+    def _no_contacts_means_none(self) -> "Recipe":
+        derived = {"contact_normal", "contact_lever", "squeeze"} & set(self.inputs.extras)
+        if self.inputs.contacts == "none" and (derived or self.actions.squeeze):
+            raise ValueError("with `contacts: none`, drop the squeeze and the extras that come from contacts too")
+        return self

@@ -1,0 +1,101 @@
+"""A training run in a folder: logs, validation, checkpoints and resuming.
+
+OUT/last.safetensors      the newest state, from which the run resumes
+OUT/policy.safetensors    the weights that validated best, or the newest if no clip is held out
+OUT/events.*              TensorBoard's log
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from oath_sim.cell import Cell
+from oath_sim.errors import InputError
+from oath_sim.learning.checkpoint import Checkpoint, load_checkpoint
+from oath_sim.learning.corpus import Corpus
+from oath_sim.learning.learner import Learner, make_environment
+from oath_sim.learning.policy import Policy
+from oath_sim.learning.recipe import Recipe
+from oath_sim.learning.validation import validate
+
+LAST, BEST = "last.safetensors", "policy.safetensors"
+_SAVE_INTERVAL = 30.0  # seconds of work that a kill can cost
+
+
+def earlier_state(out: Path, recipe: Recipe) -> Checkpoint | None:
+    """The state of the run in `out`, if there is one. It may be given more steps, and nothing else may change."""
+    if not (out / LAST).exists():
+        return None
+    state = load_checkpoint(out / LAST)
+    if changed := [key for key, value in recipe if key != "steps" and value != getattr(state.recipe, key)]:
+        cause = f"is a run with other settings for {', '.join(changed)}"
+        raise InputError(out / LAST, f"{cause}; start a new folder from its weights with --init")
+    return state
+
+
+def train(
+    corpus: Corpus,
+    recipe: Recipe,
+    cell: Cell,
+    out: Path,
+    initial: Checkpoint | None = None,
+    threads: int = 0,
+    report: Callable[[int, dict[str, float]], None] = lambda steps, figures: None,
+) -> dict[str, Any]:
+    """Train until `recipe.steps` and return the run's history. `report` gets each iteration's figures."""
+    state = earlier_state(out, recipe)
+    history: dict[str, Any] = state.history if state else _new_history(corpus, initial)
+    seed = recipe.seed + history["steps"]  # a resumed run does not meet its first episodes again
+    torch.manual_seed(seed)
+    learner = Learner(make_environment(corpus.training, recipe, cell, threads, seed), recipe)
+    if state:
+        learner.resume(state)
+    elif initial:
+        learner.load_weights(initial)
+    else:
+        learner.warm_up()
+
+    def check() -> dict[str, float]:
+        """Validate, and keep the weights if they are the best so far."""
+        checkpoint = learner.checkpoint(history, resumable=False)
+        figures = validate(Policy(checkpoint), corpus.validation, cell, threads) if corpus.validation else {}
+        history["validation"].append({"steps": history["steps"], **figures})
+        if _merit(figures) >= max(map(_merit, history["validation"])):
+            checkpoint.save(out / BEST)
+        return {f"validation/{name}": value for name, value in figures.items()}
+
+    with SummaryWriter(str(out), purge_step=history["steps"] + 1 if state else None) as log:
+        figures = {} if history["validation"] else check()
+        saved = clock = time.monotonic()
+        while True:
+            for name, value in figures.items():
+                log.add_scalar(name, value, history["steps"])
+            report(history["steps"], figures)
+            if history["steps"] >= recipe.steps:
+                return history
+            figures = learner.iterate(history["steps"] / recipe.steps)
+            history["steps"] += recipe.environments * recipe.ppo.horizon
+            history["seconds"] += time.monotonic() - clock
+            clock = time.monotonic()
+            due = history["steps"] >= min(history["validation"][-1]["steps"] + recipe.validate_every, recipe.steps)
+            if due:
+                figures |= check()
+            if due or clock - saved > _SAVE_INTERVAL:
+                learner.checkpoint(history, resumable=True).save(out / LAST)
+                saved = clock
+
+
+def _new_history(corpus: Corpus, initial: Checkpoint | None) -> dict[str, Any]:
+    """`stages` lists the runs whose weights this one started from."""
+    earlier = dict(initial.history) if initial else {}
+    stages = [*earlier.pop("stages", []), earlier] if initial else []
+    clips = {"training_clips": len(corpus.training), "validation_clips": len(corpus.validation)}
+    return {"steps": 0, "seconds": 0.0, **clips, "validation": [], "stages": stages}
+
+
+def _merit(figures: dict[str, float]) -> float:
+    return sum(figures.get(name, 0.0) for name in ("success", "robustness", "tracking"))

@@ -1,0 +1,61 @@
+"""The hand's way to the grasp, clear of the object until the fingers close."""
+
+import numpy as np
+
+from oath_sim.geometry import apply, continuous_quats, smoothstep
+from oath_sim.reference.cleaning import Tracks, smooth
+from oath_sim.reference.floating_hand import FloatingHand
+from oath_sim.reference.interaction_mesh import OBJECT_SAMPLES, Goal, improve, laplacian_goal
+from oath_sim.reference.reference import RATE
+from oath_sim.robot.objects import RigidObject
+
+CLEARANCE = 0.012  # metres from the open hand to the object: more than a careful person misplaces it
+REACH = 0.25  # metres of the person's approach that are kept
+_CLOSING_STEPS = 5
+_BLEND = 0.5  # seconds over which the person's path bends to meet the robot's grasp
+
+
+def open_hand(hand: FloatingHand) -> np.ndarray:
+    """Postures (S, 27) from the open hand to the grasp that `hand` is in. Leaves it open."""
+    points = hand.keypoints()
+    weights = np.full(21, 0.05)
+    weights[[0, 1, 5, 9, 13, 17]] = 2.0  # the fingers give way, and the palm only if it must
+    postures = [hand.posture]
+    for clearance in np.linspace(0, CLEARANCE, _CLOSING_STEPS + 1)[1:]:
+        for _ in range(2):
+            improve(hand, Goal(points, np.diag(weights)), clearance)
+        postures.append(hand.posture)
+    return smooth_postures(np.array(postures[::-1]), 0.04)
+
+
+def approach_frames(tracks: Tracks, grasp_points: np.ndarray, reach: float) -> np.ndarray:
+    """The person's points (A, 21, 3) from `reach` metres away until the hand has arrived at the grasp."""
+    hand = tracks.hand[: tracks.lift_frame + 1]
+    distance = np.linalg.norm((hand - grasp_points).mean(axis=1), axis=1)
+    arrived = int(np.argmax(distance <= distance.min() + 0.004))  # waiting on the object is no approach
+    far = np.flatnonzero(distance[:arrived] > reach)
+    return hand[far[-1] + 1 if len(far) else 0 : arrived + 1] if reach else hand[arrived : arrived + 1]
+
+
+def retarget_approach(hand: FloatingHand, frames: np.ndarray, item: RigidObject, rest: np.ndarray) -> np.ndarray:
+    """Postures (A, 27) for the person's `frames`, ending in the open posture that `hand` is in.
+
+    Frames are solved from the last to the first, so each finger arrives on the side of the object where it will hold.
+    """
+    samples = apply(rest, item.surface_points(OBJECT_SAMPLES))
+    offset = hand.keypoints() - frames[-1]
+    postures = [hand.posture]
+    for back, points in enumerate(frames[-2::-1], start=1):
+        away = smoothstep(back / RATE / _BLEND)
+        goal = laplacian_goal(points + (1 - away) * offset, samples)
+        stride = np.linalg.norm(frames[-back] - points, axis=1).max()
+        for _ in range(min(2 + int(stride / 0.008), 8)):
+            improve(hand, goal, CLEARANCE + 0.006 * away, damping=2.0, table_clearance=0.003 + 0.012 * away)
+        postures.append(hand.posture)
+    return smooth_postures(np.array(postures[::-1]), 0.05)
+
+
+def smooth_postures(postures: np.ndarray, seconds: float) -> np.ndarray:
+    postures = smooth(np.hstack([postures[:, :3], continuous_quats(postures[:, 3:7]), postures[:, 7:]]), seconds)
+    postures[:, 3:7] /= np.linalg.norm(postures[:, 3:7], axis=1, keepdims=True)
+    return postures

@@ -1,0 +1,89 @@
+"""Repair a grasp that the robot's thin, hard fingers could not hold: too shallow, off centre or unopposed.
+
+A person's soft pads hold an edge that a capsule slides off. This moves the grasp by a centimetre or two, judged by
+statics alone, until its contacts can carry the object.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from oath_sim.reference.contacts import TOUCH
+from oath_sim.reference.floating_hand import FloatingHand
+from oath_sim.reference.interaction_mesh import Goal, improve
+from oath_sim.reference.reference import Finding
+from oath_sim.reference.statics import solve_grip
+
+_TRIES = 80
+_SLIP = 0.008  # metres by which the object may sink in the hand, and still be held
+_DISTANCE_COST = 0.06 / 0.01**2  # of a mean squared metre from the person's points, beside the grip's weakness
+_LOAD = 1.3  # times the weight, for the lift's acceleration and a margin
+_PENETRATION_COST = 200.0  # a metre
+# A change is a shift and a turn of the whole hand, and shifts of the thumb's and of the other fingers' tips.
+_SPREAD = np.array([0.009] * 3 + [0.12] * 3 + [0.012] * 6)
+_ALONG = np.array([0.0, 0.33, 0.67, 1.0])
+_THUMB, _FINGERS = np.concatenate([[0], _ALONG, np.zeros(16)]), np.concatenate([np.zeros(5), np.tile(_ALONG, 4)])
+
+
+def firm_up(
+    hand: FloatingHand, goal: Goal, pull: np.ndarray, centre: np.ndarray, weights: np.ndarray, limit: np.ndarray
+) -> list[Finding]:
+    """Leave `hand` in the firmest grasp found near `goal`.
+
+    `weights` (2, 3) is the weight that acts at `centre` as the lift starts and as it ends, in the resting object's
+    surroundings. The trials are seeded, so the same demonstration always gives the same reference.
+    """
+    random = np.random.default_rng(0)
+    start = hand.keypoints()
+
+    def cost() -> float:
+        distance = np.square(hand.keypoints() - goal.points).sum(axis=1).mean()
+        return _weakness(hand, centre, weights, limit) + _DISTANCE_COST * distance
+
+    best_cost, best, posture = cost(), np.zeros(12), hand.posture
+    toward = centre - goal.points[4::4].mean(axis=0)
+    toward *= min(1.0, 0.012 / np.linalg.norm(toward))
+    # The usual cures come first: lower, and nearer the centre of mass.
+    guesses = [np.concatenate([shift, np.zeros(9)]) for shift in ([0, 0, -0.01], toward, [0, 0, -0.01], toward)]
+    for trial in range(_TRIES):
+        if trial < len(guesses):
+            change = best + guesses[trial]
+        else:
+            change = best + _SPREAD * random.normal(size=12) * (1.2 - 0.8 * trial / _TRIES)
+        for _ in range(4):
+            improve(hand, replace(goal, points=_changed(goal.points, change)), pull=pull)
+        if (trial_cost := cost()) < best_cost:
+            best_cost, best, posture = trial_cost, change, hand.posture
+        hand.set(posture)
+    for step in range(4):
+        improve(hand, replace(goal, points=_changed(goal.points, best)), pull=pull, damping=4.0 * (step + 1))
+
+    moved = np.linalg.norm(hand.keypoints() - start, axis=1).mean()
+    detail = f"the hand was moved {moved * 1000:.0f} mm on average, to where its contacts carry the object better"
+    return [Finding("weak_grasp", detail, True)] if best.any() else []
+
+
+def _changed(points: np.ndarray, change: np.ndarray) -> np.ndarray:
+    pivot = points[4::4].mean(axis=0)
+    moved = pivot + change[:3] + Rotation.from_rotvec(change[3:6]).apply(points - pivot)
+    return moved + np.outer(_THUMB, change[6:9]) + np.outer(_FINGERS, change[9:])
+
+
+def _weakness(hand: FloatingHand, centre: np.ndarray, weights: np.ndarray, limit: np.ndarray) -> float:
+    """How poorly the contacts carry the weight at the end of the lift, and at its start once the object has sunk."""
+    gaps = hand.gaps()
+    slots = hand.slot_distances(gaps) <= TOUCH
+    total = _PENETRATION_COST * max(0.0, -gaps.distance.min(initial=0) - 0.001)
+    posture = hand.posture
+    for weight, slip in ((weights[1], 0.0), (weights[0], _SLIP)):
+        if slip:
+            hand.move(slip * np.eye(26)[2])
+            gaps = hand.gaps()
+        rows = hand.nearest(gaps)[slots]
+        rows = rows[rows >= 0]
+        jacobians = hand.point_jacobians(gaps.body[rows], gaps.point[rows])[:, :, 6:]
+        grip = solve_grip(gaps.point[rows] - centre, gaps.normal[rows], jacobians, weight, limit, _LOAD)
+        total += np.log(grip.weakness) / 2
+    hand.set(posture)
+    return total

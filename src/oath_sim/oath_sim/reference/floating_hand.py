@@ -1,0 +1,154 @@
+"""The hand without its arm beside the resting object: keypoints, gaps and their Jacobians.
+
+A posture is 27 numbers: the pose of `r_mount` in the table's frame, then the 20 joints. A step is 26: a translation,
+a rotation vector about the palm's centre, both in the table's axes, then the joints.
+"""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from oath_sim.cell import Cell
+from oath_sim.geometry import apply, inverse, to_pose, to_transform
+from oath_sim.robot.description import LINKS, SLOT_LINKS, TIP_OFFSETS, TIP_SLOTS
+from oath_sim.robot.model import Kind, add_hand
+from oath_sim.robot.objects import RigidObject
+from oath_sim.robot.scene import OBJECT, add_object, add_table, empty_spec
+
+SIGHT = 0.03  # metres within which gaps to the object and the table are seen
+_FINGER_SIGHT = 0.006
+PALM_CENTRE = np.array([0.0, 0.03, -0.09])  # in r_wrist: about where a held object is
+# The slot whose link carries each of the 21 keypoints. All but the fingertips lie at their link's origin.
+_KEYPOINT_SLOTS = np.array([0, *(tip + link for tip in TIP_SLOTS for link in (-2, -1, 0, 0))])
+_KEYPOINT_OFFSETS = np.zeros((21, 3))
+_KEYPOINT_OFFSETS[4::4] = TIP_OFFSETS
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """The nearest points between shapes of the hand and shapes in sight of them."""
+
+    distance: np.ndarray  # (C,) negative in penetration
+    gradient: np.ndarray  # (C, 26) of the distance, by a step
+    body: np.ndarray  # (C,) of the hand
+    point: np.ndarray  # (C, 3) midway
+    normal: np.ndarray  # (C, 3) away from the hand
+    to_object: np.ndarray  # (C,) bool
+    to_table: np.ndarray  # (C,) bool; a gap to neither lies within the hand
+
+
+class FloatingHand:
+    def __init__(self, cell: Cell, item: RigidObject, rest: np.ndarray) -> None:
+        self.model = _floating_model(cell, item, to_pose(rest))
+        self.data = mujoco.MjData(self.model)
+        self.slot_bodies = np.array([self.model.body(name).id for name in SLOT_LINKS])
+        self.forearm = self.model.body("forearm").id
+        self._object = self.model.body(OBJECT).id
+        self._moves = np.zeros((self.model.nbody, 26))  # which of a step's numbers move each body
+        for body in range(1, self._object):
+            self._moves[body] = self._moves[self.model.body_parentid[body]]
+            self._moves[body, self.model.dof_bodyid == body] = 1
+        self._screws = np.zeros((26, 6))
+        self._screws[:3, :3] = self._screws[3:6, 3:] = np.eye(3)
+        self._pivot = np.zeros(3)
+
+    @property
+    def posture(self) -> np.ndarray:
+        return self.data.qpos.copy()
+
+    def set(self, posture: np.ndarray) -> None:
+        data = self.data
+        data.qpos = posture
+        mujoco.mj_kinematics(self.model, data)
+        wrist = self.slot_bodies[0]
+        self._pivot = data.xpos[wrist] + data.xmat[wrist].reshape(3, 3) @ PALM_CENTRE
+        self._screws[6:, 3:] = data.xaxis[1:]
+        self._screws[3:, :3] = _cross(np.vstack([[self._pivot] * 3, data.xanchor[1:]]), self._screws[3:, 3:])
+
+    def move(self, step: np.ndarray) -> None:
+        posture, turn, lever = self.posture, np.array([1.0, 0, 0, 0]), np.zeros(3)
+        mujoco.mju_quatIntegrate(turn, step[3:6], 1.0)
+        mujoco.mju_rotVecQuat(lever, posture[:3] - self._pivot, turn)
+        mujoco.mju_mulQuat(posture[3:7], turn, self.data.qpos[3:7])
+        posture[:3] = self._pivot + lever + step[:3]
+        posture[7:] += step[6:]
+        self.set(posture)
+
+    def point_jacobians(self, bodies: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(P, 3, 26): how a step moves points that are fixed to `bodies`."""
+        turning = np.tensordot(points, _LEVI_CIVITA @ self._screws[:, 3:].T, 1)  # each axis crossed with each point
+        return self._moves[bodies, None] * (self._screws[:, :3].T + turning)
+
+    def keypoints(self) -> np.ndarray:
+        """(21, 3), matching the human hand's."""
+        bodies = self.slot_bodies[_KEYPOINT_SLOTS]
+        return self.data.xpos[bodies] + np.matvec(self.data.xmat[bodies].reshape(-1, 3, 3), _KEYPOINT_OFFSETS)
+
+    def keypoint_jacobian(self, keypoints: np.ndarray) -> np.ndarray:
+        """(21, 3, 26)"""
+        return self.point_jacobians(self.slot_bodies[_KEYPOINT_SLOTS], keypoints)
+
+    def forearm_ends(self) -> np.ndarray:
+        """(2, 3) the ends of the axis of the arm's last two links."""
+        geom = self.model.body_geomadr[self.forearm]
+        return self.data.geom_xpos[geom] + np.outer(
+            [-1, 1], self.data.geom_xmat[geom, 2::3] * self.model.geom_size[geom, 1]
+        )
+
+    def gaps(self) -> Gaps:
+        mujoco.mj_collision(self.model, self.data)
+        contact = self.data.contact
+        bodies = self.model.geom_bodyid[contact.geom]
+        swap = (bodies[:, 0] == 0) | (bodies[:, 0] == self._object)
+        body, other = np.where(swap[:, None], bodies[:, ::-1], bodies).T
+        point, normal = contact.pos.copy(), contact.frame[:, :3] * np.where(swap, -1.0, 1.0)[:, None]
+        gradient = (self._moves[other] - self._moves[body]) * (
+            np.hstack([normal, _cross(point, normal)]) @ self._screws.T
+        )
+        return Gaps(contact.dist.copy(), gradient, body, point, normal, other == self._object, other == 0)
+
+    def nearest(self, gaps: Gaps) -> np.ndarray:
+        """(16,) the index of each slot's smallest gap to the object, or -1 where none is in sight."""
+        if not len(gaps.distance):
+            return np.full(16, -1)
+        seen = (gaps.body == self.slot_bodies[:, None]) & gaps.to_object
+        return np.where(seen.any(axis=1), np.where(seen, gaps.distance, np.inf).argmin(axis=1), -1)
+
+    def slot_distances(self, gaps: Gaps) -> np.ndarray:
+        """(16,) from each slot's link to the object; infinite out of sight."""
+        return np.append(gaps.distance, np.inf)[self.nearest(gaps)]
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.cross` for (P, 3) arrays, at a third of its cost."""
+    return a[:, [1, 2, 0]] * b[:, [2, 0, 1]] - a[:, [2, 0, 1]] * b[:, [1, 2, 0]]
+
+
+def _floating_model(cell: Cell, item: RigidObject, rest: np.ndarray) -> mujoco.MjModel:
+    spec = empty_spec(cell.physics)
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
+    spec.option.ccd_tolerance = 1e-5
+    add_table(spec).margin = SIGHT
+    mount = add_hand(spec, spec.worldbody, cell)
+    mount.add_freejoint()
+    for name in SLOT_LINKS:
+        body = spec.body(name)
+        for geom in body.geoms:
+            geom.margin = _FINGER_SIGHT / 2
+        if cell.hand_model is None and name != SLOT_LINKS[0]:
+            # A capsule that lies along a face has one nearest point, which hops between its ends. This pins one.
+            rod = LINKS[name].shapes[0]
+            body.add_geom(pos=rod.end, size=(rod.radius, 0, 0), contype=Kind.HAND, conaffinity=0)  # type: ignore[union-attr]
+
+    # The arm's last two links lie along the flange's axis whatever the arm does, and are thicker than a forearm.
+    ends = apply(inverse(to_transform(cell.calibration.mount)), np.array([[0, 0, -0.036], [0, 0, -0.12]]))
+    mount.add_body(name="forearm").add_geom(
+        type=mujoco.mjtGeom.mjGEOM_CAPSULE, fromto=ends.ravel(), size=(0.042, 0, 0), contype=Kind.ARM, conaffinity=0
+    )
+    body = add_object(spec, item)
+    body.pos, body.quat = rest[:3], rest[3:]
+    for geom in body.geoms:
+        geom.margin = SIGHT
+    return spec.compile()

@@ -1,0 +1,55 @@
+"""The grasp: the posture in which the hand holds the object, with its missing contacts restored."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from oath_sim.cell import Cell
+from oath_sim.geometry import apply, inverse
+from oath_sim.reference.cleaning import Tracks
+from oath_sim.reference.contacts import TOUCH
+from oath_sim.reference.firming import firm_up
+from oath_sim.reference.floating_hand import FloatingHand
+from oath_sim.reference.interaction_mesh import OBJECT_SAMPLES, improve, laplacian_goal, warm_start
+from oath_sim.reference.reference import Finding
+from oath_sim.reference.statics import GRAVITY
+from oath_sim.robot.description import FINGERS, HAND, TIP_SLOTS
+from oath_sim.robot.objects import RigidObject
+
+_FRAMES = slice(1, 7)  # after lift-off: the grasp has formed, and the object has not yet turned in the fingers
+# Metres within which a fingertip, or another link, holds the object in life; and how hard each is pulled onto it.
+_TIP_HOVER, _LINK_HOVER = 0.02, 0.01
+_TIP_PULL, _LINK_PULL = 10.0, 1.0
+
+
+def demonstrated_grasp(tracks: Tracks) -> np.ndarray:
+    """(21, 3) the person's points around the resting object, as they hold it just after lift-off."""
+    hand, poses = tracks.hand[tracks.lift_frame :][_FRAMES], tracks.object[tracks.lift_frame :][_FRAMES]
+    return apply(tracks.rest @ inverse(poses), hand).mean(axis=0)
+
+
+def fit_grasp(hand: FloatingHand, points: np.ndarray, tracks: Tracks, item: RigidObject, cell: Cell) -> list[Finding]:
+    """Leave `hand` in the grasp that the person's `points` show."""
+    rest = tracks.rest
+    goal = laplacian_goal(points, apply(rest, item.surface_points(OBJECT_SAMPLES)))
+    warm_start(hand, points)
+    for _ in range(12):
+        improve(hand, goal)
+
+    before = hand.slot_distances(hand.gaps())
+    tips = np.minimum(before[TIP_SLOTS], KDTree(apply(rest, item.surface_points(2000))).query(points[4::4])[0])
+    holding = tips < _TIP_HOVER
+    holding[[0, *(1 + np.argsort(tips[1:])[:2])]] = True  # no grasp holds with less than a thumb and two fingers
+    pull = _LINK_PULL * (before < _LINK_HOVER)
+    pull[TIP_SLOTS] = _TIP_PULL * holding
+    for step in range(8):
+        improve(hand, goal, pull=pull, damping=1.0 + step)
+
+    weights = item.mass * np.array([GRAVITY, rest[:3, :3] @ tracks.object[-1, :3, :3].T @ GRAVITY])
+    findings = firm_up(hand, goal, pull, apply(rest, item.centre[None])[0], weights, cell.servos.torque[HAND])
+    after = hand.slot_distances(hand.gaps())
+    for finger, slot, held in zip(FINGERS, TIP_SLOTS, holding, strict=True):
+        if held and (gap := max(before[slot], after[slot])) > TOUCH:
+            distance = f"{gap * 1000:.0f} mm" if np.isfinite(gap) else "far"
+            detail = f"the {finger.replace('_', ' ')} hovered {distance} from the object"
+            findings.append(Finding("missing_contact", detail, bool(after[slot] <= TOUCH)))
+    return findings

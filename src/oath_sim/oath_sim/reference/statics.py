@@ -1,0 +1,59 @@
+"""The contact forces with which a grasp can grip an object and carry its weight."""
+
+from dataclasses import dataclass
+
+import daqp
+import numpy as np
+
+GRAVITY = np.array([0.0, 0.0, -9.81])
+_FRICTION = 0.6  # planned for; the world's is higher
+_GRIP, _GRIP_PER_WEIGHT = 16.0, 2.0  # newtons of total normal force to aim for
+_LEVER = 0.05  # metres at which an unbalanced torque counts like a force
+# What a squared newton costs: unbalanced, missing from the grip, along a normal, and along a tangent.
+_UNBALANCED, _SHORT, _NORMAL, _TANGENT = 10.0, 0.3, 0.3, 1.0
+_ANGLES = np.arange(8) * np.pi / 4
+_CONE = np.stack([np.full(8, _FRICTION), np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Grip:
+    torque: np.ndarray  # (20,) N m
+    weakness: float  # about 0.2 for a firm, balanced grip; 1 or more where the contacts can do nothing
+
+
+def solve_grip(
+    levers: np.ndarray,
+    normals: np.ndarray,
+    jacobians: np.ndarray,
+    weight: np.ndarray,
+    limit: np.ndarray,
+    load: float = 1.0,
+) -> Grip:
+    """Forces inside their friction cones and the joints' `limit` that squeeze firmly and carry `load` times `weight`.
+
+    Contacts are given by their `levers` (C, 3) from the centre of mass, their `normals` (C, 3) into the object and
+    their points' `jacobians` (C, 3, 20) by the hand's joints.
+    """
+    count = len(levers)
+    wanted = _GRIP + _GRIP_PER_WEIGHT * np.linalg.norm(weight)
+    needed = np.concatenate([-load * weight, np.zeros(3)])
+    idle = _UNBALANCED * needed @ needed + _SHORT * wanted**2
+    if not count:
+        return Grip(np.zeros(20), float(idle / (_SHORT * wanted**2)))
+
+    # The unknowns are three numbers a contact: its force along the normal and along two tangents.
+    across = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
+    across /= np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-9)
+    frames = np.stack([normals, across, np.cross(normals, across)], axis=1)
+    wrench = np.concatenate([frames, np.cross(levers[:, None] / _LEVER, frames)], axis=2).reshape(-1, 6).T
+    torque = (frames @ jacobians).reshape(-1, 20).T
+    total = np.tile([1.0, 0, 0], count)
+    hessian = _UNBALANCED * wrench.T @ wrench + _SHORT * np.outer(total, total)
+    hessian += np.diag(np.tile([_NORMAL, _TANGENT, _TANGENT], count))
+    slope = -_UNBALANCED * wrench.T @ needed - _SHORT * wanted * total
+    rows = np.vstack([np.kron(np.eye(count), _CONE), torque])
+    upper, lower = np.concatenate([np.full(8 * count, 1e30), limit]), np.concatenate([np.zeros(8 * count), -limit])
+    forces, gain, status, _ = daqp.solve(hessian, slope, rows, upper, lower)
+    if status <= 0:
+        forces, gain = np.zeros(3 * count), 0.0
+    return Grip(torque @ forces, float((idle + 2 * gain) / (_SHORT * wanted**2)))

@@ -1,0 +1,66 @@
+"""Time-optimal timing of a path under velocity, acceleration and torque limits, by TOPP-RA."""
+
+import mujoco
+import numpy as np
+import toppra
+from scipy.interpolate import CubicHermiteSpline
+from toppra.constraint import JointAccelerationConstraint, JointTorqueConstraint, JointVelocityConstraint
+
+from oath_sim.cell import Cell
+from oath_sim.errors import OutOfReach
+from oath_sim.reference.reference import RATE
+from oath_sim.robot.description import ARM, HAND, JOINT_SPEED, JOINT_TORQUE, WRIST
+from oath_sim.robot.scene import scene_spec
+
+_FINGER_ACCELERATION = 40.0  # rad/s^2
+_SPEED_SHARE, _TORQUE_SHARE = 0.5, 0.8  # of the fingers' and the arm's ratings; the servos correct with the rest
+_MARGIN = 0.95  # the limits are enforced at grid points only
+
+
+def time_path(joint_pos: np.ndarray, object_pos: np.ndarray, seconds: float, payload: float, cell: Cell) -> np.ndarray:
+    """The fractional frame at each row of the quickest rest-to-rest motion through `joint_pos` (F, 26).
+
+    The person took `seconds` for it, and is never outrun. The object of `payload` kg follows `object_pos` (F, 3).
+    """
+    last = len(joint_pos) - 1
+    if last == 0:
+        return np.zeros(1)
+    clock = np.linspace(0, seconds, last + 1)
+    # The person's clock and the object's position join the path as further coordinates with limits of their own.
+    path = toppra.SplineInterpolator(clock, np.hstack([joint_pos, object_pos, clock[:, None]]))
+    motion, free = cell.motion, 1e3
+    speed = [*[motion.arm_speed * _MARGIN] * 6, *JOINT_SPEED[HAND] * _SPEED_SHARE, free, free, free, 1.0]
+    acceleration = [motion.arm_acceleration] * 6 + [_FINGER_ACCELERATION] * 20 + [motion.object_acceleration] * 3
+    constraints = [
+        JointVelocityConstraint(np.outer(speed, [-1, 1])),
+        JointAccelerationConstraint(np.outer([*acceleration, free], [-_MARGIN, _MARGIN])),
+        _torque_constraint(cell, payload),
+    ]
+    grid = np.linspace(0, seconds, max(2 * last, 20) + 1)
+    rates = toppra.algorithm.TOPPRA(constraints, path, gridpoints=grid).compute_parameterization(0, 0)[1]
+    if rates is None or not np.isfinite(rates).all():
+        raise OutOfReach("the arm cannot carry the object within its torque limits")
+    times = np.concatenate([[0], np.cumsum(2 * np.diff(grid) / (rates[1:] + rates[:-1]))])
+    rows = np.linspace(0, times[-1], int(np.ceil(times[-1] * RATE)) + 1)
+    return np.clip(CubicHermiteSpline(times, grid, rates)(rows) * last / seconds, 0, last)
+
+
+def _torque_constraint(cell: Cell, payload: float) -> JointTorqueConstraint:
+    spec = scene_spec(cell, None)
+    spec.body(WRIST).add_body(
+        mass=payload, ipos=(0, 0.04, -0.12), inertia=(payload * 0.003,) * 3, explicitinertial=True
+    )
+    model = spec.compile()
+    data = mujoco.MjData(model)
+
+    def arm_torque(position: np.ndarray, velocity: np.ndarray, acceleration: np.ndarray) -> np.ndarray:
+        data.qpos, data.qvel, data.qacc = position[:26], velocity[:26], acceleration[:26]
+        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+            stage(model, data)
+        torque = np.zeros(len(position))
+        mujoco.mj_rne(model, data, 1, torque[:26])
+        torque[ARM.stop :] = 0
+        return torque
+
+    limit = np.concatenate([JOINT_TORQUE[ARM] * _TORQUE_SHARE, np.ones(24)])
+    return JointTorqueConstraint(arm_torque, np.outer(limit, [-1, 1]), np.zeros(30))

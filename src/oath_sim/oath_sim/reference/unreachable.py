@@ -1,0 +1,38 @@
+"""What stands in for the reference of a demonstration that the arm cannot follow anywhere on the table."""
+
+from pathlib import Path
+
+import numpy as np
+
+from oath_sim.cell import Cell
+from oath_sim.demos.demonstration import Demonstration
+from oath_sim.geometry import apply, to_pose, to_transform, transform
+from oath_sim.reference.cleaning import clean
+from oath_sim.reference.reference import OUT_OF_REACH, Contacts, Finding, Reference
+from oath_sim.robot.objects import RigidObject
+
+_PARKED = np.concatenate([np.array([0, -1, 1, -1, -1, 0]) * np.pi / 2, np.zeros(20)])
+_SPOT = np.array([-0.55, 0.4, 0.0])  # beside the parked arm
+
+
+def unreachable_reference(demo: Demonstration, item: RigidObject, cell: Cell, mirror: bool, cause: str) -> Reference:
+    """The object's motion as it was demonstrated, beside a robot that stands still."""
+    tracks = clean(demo, item, cell.physics, mirror)
+    count = len(tracks.hand)
+    frame = to_transform(cell.calibration.table) @ transform(np.eye(3), (_SPOT - tracks.rest[:3, 3]) * [1, 1, 0])
+    poses = tracks.object.copy()
+    poses[: tracks.lift_frame + 1] = tracks.rest
+    return Reference(
+        name=Path(demo.source).stem,
+        item=item,
+        joint_pos=np.tile(_PARKED, (count, 1)),
+        object_pose=to_pose(frame @ poses),
+        human_hand=apply(frame, tracks.hand),
+        contacts=Contacts(np.zeros((count, 16), dtype=bool), *np.zeros((3, count, 16, 3))),
+        close_row=tracks.lift_frame,
+        touch_row=tracks.lift_frame,
+        lift_row=tracks.lift_frame,
+        placement=_SPOT,
+        mirrored=demo.side == "left",
+        findings=(*tracks.findings, Finding(OUT_OF_REACH, cause, False)),
+    )

@@ -1,0 +1,58 @@
+"""From a demonstration's file to a trajectory."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from oath_sim.cell import Cell
+from oath_sim.demos.demonstration import load_demonstration
+from oath_sim.errors import InputError, OutOfReach
+from oath_sim.reference.build import build_reference
+from oath_sim.reference.reference import Reference
+from oath_sim.reference.unreachable import unreachable_reference
+from oath_sim.retarget.options import Options
+from oath_sim.retarget.solve import Progress, solve
+from oath_sim.retarget.trajectory import Trajectory
+from oath_sim.robot.object_folder import load_object
+
+
+def prepare(
+    clip: str | Path,
+    objects: str | Path,
+    cell: Cell,
+    *,
+    mirror: bool = False,
+    mass: float | None = None,
+    friction: float | None = None,
+) -> Reference:
+    """The reference for `clip`, whose mesh and mass are in the folder `objects`. Bad input raises `InputError`."""
+    demo = load_demonstration(Path(clip))
+    item = load_object(Path(objects), demo.object_name, mass, friction)
+    try:
+        return build_reference(demo, item, cell, mirror)
+    except OutOfReach as error:
+        if asked := cell.placement:
+            raise InputError(clip, f"the placement at ({asked.x:g}, {asked.y:g}) is out of reach: {error}") from error
+        return unreachable_reference(demo, item, cell, mirror, str(error))
+
+
+def retarget(
+    clip: str | Path,
+    objects: str | Path,
+    cell: Cell | None = None,
+    options: Options | None = None,
+    *,
+    mirror: bool = False,
+    mass: float | None = None,
+    friction: float | None = None,
+    progress: Progress | None = None,
+) -> Trajectory:
+    """The verified trajectory for `clip`. A grasp that fails is a result too; bad input raises `InputError`."""
+    cell = cell or Cell()
+    if progress:
+        progress("reference", 0.0)
+    started = time.perf_counter()
+    reference = prepare(clip, objects, cell, mirror=mirror, mass=mass, friction=friction)
+    seconds = time.perf_counter() - started
+    trajectory = solve(reference, cell, options or Options(), progress)
+    return replace(trajectory, metrics=trajectory.metrics | {"reference_seconds": seconds})

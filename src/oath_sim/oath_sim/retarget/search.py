@@ -1,0 +1,110 @@
+"""Search for a change to given commands that holds the object in many perturbed worlds.
+
+An evolution strategy over a few numbers, with racing: every candidate gets one world, and only the best get more.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from oath_sim.cell import Cell
+from oath_sim.geometry import smoothstep
+from oath_sim.reference.reference import Reference
+from oath_sim.robot.description import ARM, HAND, JOINT_RANGE
+from oath_sim.task.perturbation import Perturbation, Worlds
+from oath_sim.task.physics import FastPhysics, fast_model
+from oath_sim.task.trials import Trials
+from oath_sim.task.wrist_moves import twist_jacobians
+
+ROUNDS = 45
+_ROUNDS_TO_RESTART = 15
+_POPULATION, _ELITE, _HEAT, _FINAL = 16, 4, 3, 12  # candidates, those kept, and the worlds of each later stage
+_WORLDS = Perturbation(friction=(0.65, 0.9), mass=(0.9, 1.25), position=0.006, yaw=2, hand_offset=0.5)
+_PHYSICS = FastPhysics(single_hull=2.0)  # no object fills twice its hull, so each keeps its own parts
+_LOST = 0.07  # metres
+_GOOD_TRACKING = 0.45
+_CHANGE_COST = 0.004  # of the mean squared change, in units of the spreads below; it keeps the person's grasp
+
+# A change: the wrist's shift and turn, 20 finger offsets, the same four offsets on all four fingers, and a factor on
+# the fingers' residual in the given commands.
+_SPREAD = np.array([0.005] * 3 + [0.06] * 3 + [0.1] * 20 + [0.08] * 4 + [0.3])
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    command: np.ndarray  # (N, 26)
+    held: float  # the share of the search's own worlds in which it succeeded
+    score: float
+
+    @property
+    def good(self) -> bool:
+        """Nothing more is to be gained."""
+        return self.held == 1 and self.score >= 1 + _GOOD_TRACKING
+
+
+class Search:
+    def __init__(self, reference: Reference, cell: Cell, base: np.ndarray, seed: int, threads: int) -> None:
+        self._reference, self._base = reference, base
+        self._random = np.random.default_rng([seed, 1])
+        self._trials = Trials(fast_model(cell, reference.item, _PHYSICS), reference, _POPULATION, threads)
+        self._to_joints = np.linalg.inv(twist_jacobians(reference.joint_pos[:, ARM], cell))
+        rows = np.arange(len(reference))[:, None] - reference.close_row
+        self._arm_ramp = smoothstep(rows / (reference.touch_row - reference.close_row))
+        self._hand_ramp = smoothstep(rows / (reference.lift_row - reference.close_row - 2))
+
+    def candidates(self, progress: Callable[[float], None]) -> Iterator[Candidate]:
+        """The unchanged commands, then each round's best if it held in most of its worlds, and last the best of all."""
+        mean, spread = np.zeros(len(_SPREAD)), 1.0
+        yield self._examine(mean)
+        best, best_score = mean, -np.inf
+        for turn in range(ROUNDS):
+            progress(turn / ROUNDS)
+            if turn and turn % _ROUNDS_TO_RESTART == 0 and best_score < 0.8:
+                mean, spread = np.zeros(len(_SPREAD)), 1.0 + turn / _ROUNDS_TO_RESTART
+            noise = self._random.normal(size=(_POPULATION // 2, len(_SPREAD)))
+            changes = mean + spread * np.vstack([noise, -noise])
+            changes[-1] = mean
+            elite, scores = self._race(changes)
+            weights = np.log(_ELITE + 0.5) - np.log(np.arange(1, _ELITE + 1))
+            mean = weights @ elite / weights.sum()
+            # Wide while nothing lifts the object, narrow once most worlds hold.
+            spread = float(np.clip(spread * (1.1 if scores[0] < 0.5 else 0.85), 0.5, max(spread, 1.8)))
+            if scores[0] > best_score:
+                best, best_score = elite[0], scores[0]
+            if scores[0] > 0.9:
+                yield self._examine(elite[0])
+        yield self._examine(best)
+
+    def _race(self, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best changes and their scores, best first. All meet the same worlds, so that luck cancels."""
+        worlds = _WORLDS.draw(1 + _HEAT, self._random)
+        first = self._score(changes, worlds[:1])[1][:, 0]
+        order = np.argsort(-first, kind="stable")[:_ELITE]
+        scores = first[order]
+        if scores[0] > 1:
+            scores = (scores + self._score(changes[order], worlds[1:])[1].sum(axis=1)) / (1 + _HEAT)
+        ranks = np.argsort(-scores, kind="stable")
+        return changes[order[ranks]], scores[ranks]
+
+    def _examine(self, change: np.ndarray) -> Candidate:
+        success, scores = self._score(change[None], _WORLDS.draw(_FINAL, self._random))
+        return Candidate(self._commands(change[None])[0], float(success.mean()), float(scores.mean()))
+
+    def _score(self, changes: np.ndarray, worlds: Worlds) -> tuple[np.ndarray, np.ndarray]:
+        """(C, W) each: success, and a score of 1 for success plus up to 1 for tracking."""
+        commands = np.repeat(self._commands(changes), len(worlds), axis=0)
+        each = worlds[np.tile(np.arange(len(worlds)), len(changes))]
+        outcomes = self._trials.run(commands, each, self._reference.close_row, _LOST)
+        success, tracking = outcomes.success.reshape(len(changes), -1), outcomes.tracking.reshape(len(changes), -1)
+        return success, success + tracking - _CHANGE_COST * np.square(changes).mean(axis=1, keepdims=True)
+
+    def _commands(self, changes: np.ndarray) -> np.ndarray:
+        """(C, N, 26). A change grows as the hand closes, so the approach stays as it is."""
+        twist, fingers, shared, factor = np.split(changes * _SPREAD, [6, 26, 30], axis=1)
+        fingers = fingers + np.hstack([np.zeros_like(shared), np.tile(shared, 4)])
+        residual = (self._base - self._reference.joint_pos)[:, HAND]
+        commands = np.repeat(self._base[None], len(changes), axis=0)
+        commands[:, :, ARM] += self._arm_ramp * np.einsum("nij,cj->cni", self._to_joints, twist)
+        commands[:, :, HAND] += self._hand_ramp * (fingers[:, None] + factor[:, None] * residual)
+        return np.clip(commands, *JOINT_RANGE.T)

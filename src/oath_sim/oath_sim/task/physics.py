@@ -1,0 +1,50 @@
+"""The simulators that the task runs in, and how commands reach them."""
+
+from typing import Literal
+
+import mujoco
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from oath_sim.cell import Cell
+from oath_sim.reference.reference import RATE
+from oath_sim.robot.model import Kind
+from oath_sim.robot.objects import RigidObject
+from oath_sim.robot.scene import add_object, scene_spec
+from oath_sim.settings import Settings
+
+
+class FastPhysics(Settings):
+    """What training and search give up of the verification world for speed."""
+
+    rate: PositiveInt = Field(default=240, multiple_of=30)  # Hz
+    integrator: Literal["implicitfast", "discrete"] = "discrete"
+    finger_collisions: bool = True
+    single_hull: PositiveFloat = 0.93  # an object that fills this share of its convex hull collides as that hull
+
+
+def fast_model(cell: Cell, item: RigidObject, fast: FastPhysics) -> mujoco.MjModel:
+    spec = scene_spec(cell.replace(physics=cell.physics.replace(rate=fast.rate, integrator=fast.integrator)), None)
+    for geom in spec.geoms:
+        if geom.contype == Kind.ARM:  # the reference keeps the arm clear, and verification checks that it stays so
+            geom.contype = 0
+        elif geom.contype == Kind.HAND and not fast.finger_collisions:
+            geom.conaffinity = 0
+    convex = item.solid.volume >= fast.single_hull * item.hull.volume
+    add_object(spec, item, (np.array(item.hull.vertices),) if convex else None).add_freejoint()
+    spec.option.tolerance, spec.option.ls_tolerance, spec.option.iterations = 1e-6, 0.05, 20
+    spec.option.ccd_tolerance = 1e-5
+    return spec.compile()
+
+
+def substeps(model: mujoco.MjModel) -> int:
+    """Physics steps in one row."""
+    return round(1 / (RATE * model.opt.timestep))
+
+
+def substep_controls(model: mujoco.MjModel, rows: np.ndarray) -> np.ndarray:
+    """Commands (..., N, 26) interpolated to the start of each physics step between them."""
+    count = substeps(model)
+    shares = (np.arange(count) / count)[:, None]
+    controls = rows[..., :-1, None, :] + shares * np.diff(rows, axis=-2)[..., None, :]
+    return controls.reshape(*rows.shape[:-2], -1, rows.shape[-1])

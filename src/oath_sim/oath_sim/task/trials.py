@@ -1,0 +1,70 @@
+"""Many open-loop replays at once, each in its own world, dropped as soon as they lose the object."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from oath_sim.geometry import interpolate
+from oath_sim.reference.reference import RATE, Reference
+from oath_sim.robot.description import ARM, HAND
+from oath_sim.robot.scene import OBJECT_QPOS, ROBOT_QPOS
+from oath_sim.task.perturbation import Worlds
+from oath_sim.task.physics import substep_controls
+from oath_sim.task.success import GOAL_RADIUS, arrived, with_wait
+
+_STRIDE = 6  # rows between two looks at the object
+_LOST = 1.5 * GOAL_RADIUS  # metres from the reference, from where no object comes back
+_FALLOFF = np.array([0.01, 0.05])  # metres; the second still tells bad attempts apart
+_TURN_LEVER = 0.03  # metres of error that a radian counts as
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    success: np.ndarray  # (W,) bool
+    tracking: np.ndarray  # (W,) from 0 to 1: how closely and for how long the object followed its reference
+
+
+class Trials:
+    """Replays of one reference's commands in `model`, on `threads` threads, up to `capacity` in a call."""
+
+    def __init__(self, model: mujoco.MjModel, reference: Reference, capacity: int, threads: int) -> None:
+        self._batch = Batch(model, capacity, threads)
+        self._meant = with_wait(reference.object_pose)
+
+    def run(self, commands: np.ndarray, worlds: Worlds, start: int = 0, lost: float = _LOST) -> Outcomes:
+        """Play `commands` (W, N, 26) or (N, 26) from rest at row `start`, where nothing touches the object yet."""
+        batch, meant, count = self._batch, self._meant, len(worlds)
+        commands = _as_received(with_wait(np.broadcast_to(commands, (count, *commands.shape[-2:]))), worlds)
+        alive = np.arange(count)
+        worlds.apply(batch, alive)
+        batch.reset(alive, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        first = worlds.moved(meant[0])
+        batch.qpos[alive, ROBOT_QPOS], batch.qpos[alive, OBJECT_QPOS] = commands[:, start], first
+
+        tracking, looks = np.zeros(count), range(start, len(meant) - 1, _STRIDE)
+        for row in looks:
+            end = min(row + _STRIDE, len(meant) - 1)
+            controls = substep_controls(batch.model, commands[alive, row : end + 1])
+            batch.rollout(controls.shape[1], controls, record=(), ids=alive)
+            pose = batch.qpos[alive, OBJECT_QPOS]
+            error = np.linalg.norm(pose[:, :3] - meant[end, :3], axis=1)
+            turn = 2 * np.arccos(np.minimum(np.abs(pose[:, 3:] @ meant[end, 3:]), 1))
+            held = (error < lost) & ~batch.warning[alive].reshape(len(alive), -1).any(axis=1)
+            alive = alive[held]
+            tracking[alive] += np.exp(-(error + _TURN_LEVER * turn)[held, None] / _FALLOFF).mean(axis=1)
+            if not len(alive):
+                break
+        success = np.zeros(count, dtype=bool)
+        success[alive] = arrived(first[alive, :3], meant[-1, :3], batch.qpos[alive, OBJECT_QPOS][:, :3])
+        return Outcomes(success, tracking / len(looks))
+
+
+def _as_received(commands: np.ndarray, worlds: Worlds) -> np.ndarray:
+    """Change `commands` (W, N, 26) in place by each world's joint offsets and arm lag."""
+    commands[:, :, HAND] += worlds.hand_offset[:, None]
+    times = np.arange(commands.shape[1]) / RATE
+    for world in np.flatnonzero(worlds.arm_lag):
+        commands[world, :, ARM] = interpolate(times - worlds.arm_lag[world], times, commands[world, :, ARM])
+    return commands
