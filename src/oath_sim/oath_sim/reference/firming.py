@@ -15,9 +15,10 @@ from oath_sim.reference.interaction_mesh import Goal, improve
 from oath_sim.reference.reference import Finding
 from oath_sim.reference.statics import solve_grip
 
-_TRIES = 80
+_ROUNDS, _TRIES = 3, 70
+_FIRM, _WEAK = 0.17, 0.3  # weaknesses below which nothing is gained, and above which grasps start to fail
 _SLIP = 0.008  # metres by which the object may sink in the hand, and still be held
-_DISTANCE_COST = 0.06 / 0.01**2  # of a mean squared metre from the person's points, beside the grip's weakness
+_DISTANCE_COST = 0.04 / 0.01**2  # of a mean squared metre from the person's points, beside the weakness's logarithm
 _LOAD = 1.3  # times the weight, for the lift's acceleration and a margin
 _PENETRATION_COST = 200.0  # a metre
 # A change is a shift and a turn of the whole hand, and shifts of the thumb's and of the other fingers' tips.
@@ -37,31 +38,35 @@ def firm_up(
     random = np.random.default_rng(0)
     start = hand.keypoints()
 
-    def cost() -> float:
+    def judge() -> tuple[float, float]:
+        """The cost of the hand's posture, and its weakness."""
+        weakness = _weakness(hand, centre, weights, limit)
         distance = np.square(hand.keypoints() - goal.points).sum(axis=1).mean()
-        return _weakness(hand, centre, weights, limit) + _DISTANCE_COST * distance
+        return np.log(max(weakness, _FIRM)) + _DISTANCE_COST * distance, weakness
 
-    best_cost, best, posture = cost(), np.zeros(12), hand.posture
+    (cost, weakness), best, posture = judge(), np.zeros(12), hand.posture
+    if weakness <= _FIRM:
+        return []
     toward = centre - goal.points[4::4].mean(axis=0)
-    toward *= min(1.0, 0.012 / np.linalg.norm(toward))
+    toward *= 0.012 / max(np.linalg.norm(toward), 0.012)
     # The usual cures come first: lower, and nearer the centre of mass.
-    guesses = [np.concatenate([shift, np.zeros(9)]) for shift in ([0, 0, -0.01], toward, [0, 0, -0.01], toward)]
-    for trial in range(_TRIES):
-        if trial < len(guesses):
-            change = best + guesses[trial]
-        else:
-            change = best + _SPREAD * random.normal(size=12) * (1.2 - 0.8 * trial / _TRIES)
+    guesses = [np.concatenate([shift, np.zeros(9)]) for shift in ([0, 0, -0.01], toward) * 2]
+    for trial in range(_ROUNDS * _TRIES):
+        turn, step = divmod(trial, _TRIES)
+        if turn and not step and weakness < _WEAK:
+            break
+        spread = _SPREAD * (1 + turn / 4) * (1.2 - 0.8 * step / _TRIES)
+        change = best + (guesses[trial] if trial < len(guesses) else spread * random.normal(size=12))
         for _ in range(4):
             improve(hand, replace(goal, points=_changed(goal.points, change)), pull=pull)
-        if (trial_cost := cost()) < best_cost:
-            best_cost, best, posture = trial_cost, change, hand.posture
+        if (judged := judge())[0] < cost:
+            (cost, weakness), best, posture = judged, change, hand.posture
         hand.set(posture)
-    for step in range(4):
-        improve(hand, replace(goal, points=_changed(goal.points, best)), pull=pull, damping=4.0 * (step + 1))
 
     moved = np.linalg.norm(hand.keypoints() - start, axis=1).mean()
-    detail = f"the hand was moved {moved * 1000:.0f} mm on average, to where its contacts carry the object better"
-    return [Finding("weak_grasp", detail, True)] if best.any() else []
+    outcome = "where its contacts carry the object" if weakness < _WEAK else "but its contacts may still slip"
+    detail = f"the hand was moved {moved * 1000:.0f} mm on average, {outcome}"
+    return [Finding("weak_grasp", detail, bool(weakness < _WEAK))]
 
 
 def _changed(points: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -86,4 +91,4 @@ def _weakness(hand: FloatingHand, centre: np.ndarray, weights: np.ndarray, limit
         grip = solve_grip(gaps.point[rows] - centre, gaps.normal[rows], jacobians, weight, limit, _LOAD)
         total += np.log(grip.weakness) / 2
     hand.set(posture)
-    return total
+    return float(np.exp(total))
