@@ -10,6 +10,7 @@ from oath_sim.cell import Cell
 from oath_sim.reference.reference import Reference
 from oath_sim.retarget.fidelity import fidelity
 from oath_sim.retarget.options import Options
+from oath_sim.retarget.put_back import plan_put_back
 from oath_sim.retarget.robustness import robustness
 from oath_sim.retarget.search import Search
 from oath_sim.retarget.trajectory import Leg, Trajectory
@@ -54,7 +55,7 @@ def solve(
     report("robustness", 0.85)
     robust = robustness(reference, model, grasp.command, options.seed, options.threads) if reference.reachable else 0.0
     report("return", 0.95)
-    put_back = None
+    put_back = plan_put_back(reference, cell, grasp) if grasp.verdict.success else None
     metrics |= fidelity(reference, grasp, model) | {"solve_seconds": time.perf_counter() - started}
     report("done", 1.0)
     return Trajectory(reference, cell, grasp, put_back, options.method, options.seed, policy_hash, robust, metrics)
