@@ -1,0 +1,19 @@
+# `make demo` and `make test` set everything up first. PYTHON=python3.12 picks the interpreter for a new .venv.
+SHELL := bash
+.PHONY: setup demo test lint clean
+
+setup:
+	@bash scripts/setup.sh
+
+demo: setup
+	@source env.sh && oath-launch
+
+# Importing first, because the ROS tests skip themselves where the workspace is not built.
+test: setup
+	@source env.sh && python -c "import oath_msgs.msg, oath_ros" && python -m pytest $(ARGS)
+
+lint: setup
+	@source env.sh && ruff check . && ruff format --check . && mypy
+
+clean:
+	rm -rf build install log
