@@ -1,0 +1,61 @@
+"""Retarget a demonstration and play it. `oath_ros.graph` decides what runs; `docs/ros.md` lists the arguments."""
+
+import difflib
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
+from oath_ros.arguments import Arguments
+from oath_ros.graph import Process, graph_environment, plan_graph
+from oath_sim.errors import InputError, OathError
+
+
+def generate_launch_description() -> LaunchDescription:
+    declared = [
+        DeclareLaunchArgument(
+            name,
+            default_value="" if field.default is None else str(field.default).lower(),
+            description=field.description,
+        )
+        for name, field in Arguments.model_fields.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=_actions)])
+
+
+def _actions(context: LaunchContext) -> list[Any]:
+    # `ros2 launch` ignores unknown arguments, so a mistyped speed:= would play at full speed.
+    for name in {word.partition(":=")[0] for word in context.argv} - Arguments.model_fields.keys():
+        if meant := difflib.get_close_matches(name, Arguments.model_fields, n=1, cutoff=0.8):
+            raise InputError("launch arguments", f"unknown key '{name}'; did you mean '{meant[0]}'?")
+    arguments = Arguments.given({name: context.launch_configurations[name] for name in Arguments.model_fields})
+    return [_action(process) for process in plan_graph(arguments)]
+
+
+def _action(process: Process) -> Any:
+    if not (process.installed or process.essential):
+        return LogInfo(msg=f"{process.package} is not installed, so it does not start")
+
+    def on_exit(event: Any, context: LaunchContext) -> Shutdown | None:
+        if context.is_shutdown or not process.essential:
+            return None
+        if event.returncode or process.name != "session":
+            # Only an exception makes `ros2 launch` end with a status other than 0.
+            raise OathError(f"{process.executable} ended with status {event.returncode}")
+        return Shutdown(reason="the session is over")
+
+    # The long timeout lets the robot stop and the bag close.
+    common = {"output": "screen", "additional_env": graph_environment(), "on_exit": on_exit, "sigterm_timeout": "20"}
+    if process.name is None:
+        return ExecuteProcess(cmd=[str(process.path), *process.arguments], **common)
+    parameters = {name: ParameterValue(str(value), value_type=str) for name, value in process.parameters.items()}
+    return Node(
+        package=process.package,
+        executable=process.executable,
+        parameters=[parameters] if parameters else None,
+        arguments=list(process.arguments),
+        remappings=list(process.remappings),
+        **common,
+    )

@@ -1,0 +1,1 @@
+"""The ROS 2 side of oath: nodes, the player with its drivers, and recording."""

@@ -1,0 +1,95 @@
+"""The launch arguments, which are also the nodes' parameters. Their defaults live here."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+
+from oath_ros.hardware.emulator.faults import parse_fault
+from oath_ros.hardware.settings import Hardware, HardwareSettings
+from oath_sim.cell import Cell, Placement
+from oath_sim.errors import InputError
+from oath_sim.retarget.options import METHODS, Options
+from oath_sim.settings import Settings
+
+
+class Arguments(Settings):
+    demo: Path | None = Field(None, description="A demonstration file; without one, a built-in demonstration")
+    objects: Path | None = Field(None, description="The folder of meshes")
+    trajectory: Path | None = Field(None, description="Play this saved result, without retargeting")
+    out: Path | None = Field(None, description="A folder in which to save the retargeted trajectory")
+    cell: Path | None = Field(None, description="The cell file")
+    method: str = Field(Options.method, description=", ".join(METHODS))
+    seed: int = Field(Options.seed, ge=0, lt=2**32, description="The same seed gives the same result")
+    policy: Path | None = Field(None, description="Weights to use in place of the shipped ones")
+    placement: str | None = Field(None, description="X,Y or X,Y,YAW on the table, in metres and degrees")
+    mirror: bool = Field(False, description="Mirror a left hand")
+    mass: PositiveFloat | None = Field(None, description="The object's mass in kg")
+    friction: PositiveFloat | None = Field(None, description="The object's friction")
+    hand_model: Path | None = Field(None, description="The vendor's MJCF of the hand")
+    hardware: Hardware = Field("sim", description="sim, emulated or real")
+    hardware_config: Path | None = Field(None, description="The hardware configuration file")
+    arm_address: str | None = Field(None, description="The real arm's address")
+    hand_address: str | None = Field(None, description="The real hand's address")
+    confirm: bool = Field(True, description="Wait for the operator before each trial on hardware")
+    speed: float = Field(1.0, ge=0.01, le=1, description="Below 1 for a slow rehearsal")
+    trials: PositiveInt = Field(1, description="How often to play")
+    put_back: bool = Field(True, description="false ends with the object in the hand")
+    record: Path | None = Field(None, description="A folder that gets one bag for each trial")
+    rviz: bool = Field(False, description="Start the preview")
+    fault: str | None = Field(None, description="NAME@SECONDS, to inject into emulated hardware")
+    keep_running: bool = Field(False, description="Keep the nodes up after the last trial")
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, method: str) -> str:
+        if method not in METHODS:
+            raise ValueError(f"must be one of {', '.join(METHODS)}")
+        return method
+
+    @classmethod
+    def given(cls, values: Mapping[str, Any]) -> "Arguments":
+        """An empty value takes the default. The tilde in `name:=~/file`, which a shell may leave, is expanded."""
+        arguments = cls.parse({name: value for name, value in values.items() if value != ""}, "launch arguments")
+        paths = {name: value.expanduser() for name, value in arguments if isinstance(value, Path)}
+        return arguments.model_copy(update=paths)
+
+    def load_cell(self) -> Cell:
+        cell = Cell.load(self.cell)
+        if self.hand_model:
+            cell = cell.replace(hand_model=self.hand_model.absolute())
+        if self.placement:
+            numbers = self.placement.strip("[]").replace(",", " ").split()
+            if len(numbers) not in (2, 3):
+                raise InputError("placement", "takes X,Y or X,Y,YAW")
+            spot = Placement.parse(dict(zip(("x", "y", "yaw"), numbers, strict=False)), "placement")
+            cell = cell.replace(placement=spot)
+        return cell
+
+    def load_hardware(self) -> HardwareSettings:
+        settings = HardwareSettings.load(self.hardware_config).at(self.arm_address, self.hand_address)
+        if self.hardware == "real" and not (settings.arm.address and settings.hand.address):
+            raise InputError("hardware:=real", "needs arm_address:= and hand_address:=, or both in hardware_config:=")
+        return settings
+
+    def check(self) -> None:
+        """Refuse what does not go together, and files of settings that are wrong, before any process starts."""
+        retargeting = ("demo", "objects", "out", "policy", "placement", "mirror", "mass", "friction", "hand_model")
+        conflicts = [
+            (self.hardware == "real" and not self.confirm, "confirm:=false", "is refused for real hardware"),
+            (self.demo and not self.objects, "demo", "needs objects:=DIR, the folder of meshes"),
+            (self.objects and not self.demo, "objects", "needs demo:=CLIP"),
+            (self.fault and self.hardware != "emulated", "fault", "needs hardware:=emulated"),
+            *(
+                (self.trajectory and getattr(self, name), name, "concerns retargeting, which trajectory:= skips")
+                for name in retargeting
+            ),
+        ]
+        for wrong, source, cause in conflicts:
+            if wrong:
+                raise InputError(source, cause)
+        if self.fault:
+            parse_fault(self.fault)
+        self.load_cell()
+        self.load_hardware()

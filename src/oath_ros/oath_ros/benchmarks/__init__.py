@@ -1,0 +1,1 @@
+"""Measurements on emulated hardware: `python -m oath_ros.benchmarks`."""

@@ -1,0 +1,30 @@
+"""`oath-emulator`: a UR controller and a Wuji hand on a loopback address."""
+
+import argparse
+import time
+from pathlib import Path
+
+from oath_ros.commands.cli import exit_with
+from oath_ros.hardware.emulator.faults import parse_fault
+from oath_ros.hardware.emulator.server import Emulator
+from oath_ros.lifetime import on_shutdown
+from oath_sim.cell import Cell
+
+_LINGER = 5.0  # seconds for which clients may still stop their devices after a signal
+
+
+def emulate() -> int:
+    parser = argparse.ArgumentParser(description="Emulate a UR5e and a Wuji Hand 2 until Ctrl-C.")
+    parser.add_argument("--address", required=True, metavar="IP", help="a loopback address, such as 127.0.0.2")
+    parser.add_argument("--cell", type=Path, metavar="YAML", help="the true cell, which a calibration should find")
+    parser.add_argument("--fault", metavar="NAME[@SECONDS]", help="inject this, so long after the first target")
+    args = parser.parse_args()
+    signalled: list[float] = []
+    on_shutdown(lambda _: signalled.append(time.monotonic()))
+    emulator = Emulator(args.address, Cell.load(args.cell), parse_fault(args.fault) if args.fault else None)
+    emulator.run(lambda: bool(signalled) and (not emulator.in_use or time.monotonic() > signalled[0] + _LINGER))
+    return 0
+
+
+def main() -> None:
+    exit_with(emulate)

@@ -1,0 +1,94 @@
+"""`oath-launch`: the launch file's processes and arguments, without `ros2 launch`."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+
+from oath_ros.arguments import Arguments
+from oath_ros.commands.cli import exit_with
+from oath_ros.graph import Process, graph_environment, plan_graph
+from oath_ros.hardware.child import STOP_SIGNALS
+from oath_sim.errors import InputError
+
+_GRACE = 25.0  # seconds for the robot to stop and the bag to close
+
+
+def usage() -> str:
+    lines = ["usage: oath-launch [NAME:=VALUE ...]", "", "Retarget a demonstration and play it.", ""]
+    for name, field in Arguments.model_fields.items():
+        default = "" if field.default is None else f" (default: {str(field.default).lower()})"
+        lines.append(f"  {name:<16} {field.description}{default}")
+    return "\n".join([*lines, "", "Status: 0 all trials succeeded, 1 one failed or was stopped, 2 bad input."])
+
+
+def launch(words: list[str]) -> int:
+    if "-h" in words or "--help" in words:
+        print(usage())
+        return 0
+    for word in words:
+        if ":=" not in word:
+            raise InputError(word, "is not NAME:=VALUE; see oath-launch --help")
+    processes = plan_graph(Arguments.given(dict(word.split(":=", 1) for word in words)))
+
+    signals: list[int] = []
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda got, _: signals.append(got))
+    running: list[tuple[Process, subprocess.Popen]] = []
+    with tempfile.TemporaryDirectory(prefix="oath-launch-") as folder:
+        try:
+            for process in processes:
+                if process.installed or process.essential:
+                    running.append((process, _start(process, Path(folder))))
+                else:
+                    print(f"oath-launch: {process.package} is not installed, so it does not start", file=sys.stderr)
+            return _first_ending(running, signals)
+        finally:
+            _stop([child for _, child in running])
+
+
+def _start(process: Process, folder: Path) -> subprocess.Popen:
+    command = [str(process.path), *process.arguments]
+    if process.name:
+        command += ["--ros-args", *(word for old, new in process.remappings for word in ("-r", f"{old}:={new}"))]
+    if process.parameters:
+        # Quoted, so that ROS takes a folder named 2026 for text; `Arguments` knows which values are numbers.
+        values = {name: str(value) for name, value in process.parameters.items()}
+        text = yaml.safe_dump({"/**": {"ros__parameters": values}}, default_style='"', allow_unicode=True)
+        (parameters := folder / f"{process.name}.yaml").write_text(text, encoding="utf-8")
+        command += ["--params-file", str(parameters)]
+    environment = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{name}] {message}", **os.environ, **graph_environment()}
+    return subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
+
+
+def _first_ending(running: list[tuple[Process, subprocess.Popen]], signals: list[int]) -> int:
+    while not signals:
+        for process, child in running:
+            if process.essential and (status := child.poll()) is not None and not signals:
+                if process.name == "session" and status >= 0:
+                    return status
+                print(f"oath-launch: {process.executable} ended with status {status}", file=sys.stderr)
+                return 2 if status == 2 else 1
+        time.sleep(0.02)
+    return 128 + signals[0]
+
+
+def _stop(children: list[subprocess.Popen]) -> None:
+    for child in children:
+        child.terminate()
+    deadline = time.monotonic() + _GRACE
+    for child in children:
+        try:
+            child.wait(max(0.0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+
+
+def main() -> None:
+    exit_with(lambda: launch(sys.argv[1:]))

@@ -1,0 +1,94 @@
+"""The graph's plan: which processes the launch arguments call for. Both launchers start exactly these."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_path
+
+from oath_ros import names
+from oath_ros.arguments import Arguments
+from oath_ros.hardware.emulator.remote import new_address
+from oath_ros.lifetime import LAUNCHER
+from oath_sim.robot.urdf import urdf_text
+
+_RETARGETING = "demo objects out method seed policy mirror mass friction"
+_PARAMETERS = {
+    "reference": "cell placement hand_model",
+    "simulation": "",
+    "bridge": "cell hardware hardware_config arm_address hand_address confirm record",
+    "logger": "record",
+    "preview": "",
+    "session": f"{_RETARGETING} trajectory speed trials put_back keep_running",
+}
+
+
+@dataclass(frozen=True)
+class Process:
+    executable: str
+    name: str | None  # the node's; None for a program that is no node
+    parameters: dict[str, Any] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    remappings: tuple[tuple[str, str], ...] = ()
+    package: str = "oath_ros"
+
+    @property
+    def essential(self) -> bool:
+        """Whether its exit ends the launch. Closing RViz must not stop a trial."""
+        return self.package == "oath_ros" and self.name != "preview"
+
+    @property
+    def path(self) -> Path:
+        return Path(get_package_prefix(self.package)) / "lib" / self.package / self.executable
+
+    @property
+    def installed(self) -> bool:
+        try:
+            return self.path.exists()
+        except PackageNotFoundError:
+            return False
+
+
+def plan_graph(arguments: Arguments) -> list[Process]:
+    """Raises `InputError`. Processes of other packages may not be `installed`."""
+    arguments.check()
+    processes = []
+    if arguments.hardware == "emulated":
+        address = new_address()
+        arguments = arguments.replace(arm_address=address, hand_address=address)
+        options = {"--address": address, "--cell": arguments.cell, "--fault": arguments.fault}
+        words = tuple(f"{option}={value}" for option, value in options.items() if value)
+        processes.append(Process("oath-emulator", None, arguments=words))
+
+    values = arguments.model_dump(mode="json", exclude_none=True)
+    unwanted = {
+        "reference": arguments.trajectory,
+        "simulation": arguments.trajectory,
+        "logger": not arguments.record,
+        "preview": not arguments.rviz,
+    }
+    for node, wanted in _PARAMETERS.items():
+        if not unwanted.get(node):
+            parameters = {name: values[name] for name in wanted.split() if name in values}
+            processes.append(Process(f"{node}_node", node, parameters))
+    return processes + (_viewers(arguments) if arguments.rviz else [])
+
+
+def graph_environment() -> dict[str, str]:
+    """What a launcher adds to the environment of each process."""
+    return {LAUNCHER: str(os.getpid())}
+
+
+def _viewers(arguments: Arguments) -> list[Process]:
+    configuration = get_package_share_path("oath_ros") / "config" / "preview.rviz"
+    return [
+        Process(
+            "robot_state_publisher",
+            "robot_state_publisher",
+            {"robot_description": urdf_text(arguments.load_cell())},
+            remappings=((names.JOINT_STATES, names.PREVIEW_JOINTS),),
+            package="robot_state_publisher",
+        ),
+        Process("rviz2", "rviz2", arguments=("-d", str(configuration)), package="rviz2"),
+    ]

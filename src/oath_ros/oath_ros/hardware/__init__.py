@@ -1,0 +1,1 @@
+"""The player, its safety checks and the drivers. Nothing here imports rclpy."""

@@ -1,0 +1,1 @@
+"""A UR controller and a Wuji hand on loopback, with one MuJoCo world behind both."""

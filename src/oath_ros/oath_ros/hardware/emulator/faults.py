@@ -1,0 +1,45 @@
+"""What can be injected into the emulator, and the cause with which a trial must then stop."""
+
+import re
+
+from oath_sim.errors import InputError
+
+FAULTS: dict[str, str | None] = {
+    "protective_stop": "protective_stop",
+    "safeguard_stop": "safeguard_stop",
+    "emergency_stop": "emergency_stop",
+    "program_stop": "program_stopped",  # the pendant's stop button
+    "arm_link_loss": "arm_link_lost",
+    "arm_control_loss": "arm_link_lost",  # only the socket that ur_rtde reconnects by itself
+    "arm_silence": "arm_stale",
+    "arm_frozen_state": "arm_stale",  # packets keep coming, with an old timestamp
+    "arm_bump": "tracking_error",
+    "hand_link_loss": "hand_link_lost",
+    "hand_silence": "hand_stale",
+    "hand_overcurrent": "hand_fault",
+    "hand_unknown_error": "hand_fault",
+    "hand_overheat": "hand_fault",
+    "hand_joint_offline": "hand_fault",
+    "hand_joint_off": "hand_fault",
+    "hand_wrong_position": "tracking_error",
+    # These matter before a stream starts.
+    "registers_in_use": "registers_in_use",
+    "local_control": "arm_unreachable",
+    "tight_safety_limits": "refused",
+    "left_hand": "wrong_hand",
+    "old_firmware": "wrong_hand",
+    "gains_ignored": "hand_not_ready",
+    # These stop nothing.
+    "half_speed": None,  # the speed slider
+    "hand_stall": None,
+    "hand_queue_overrun": None,
+    "no_object": None,
+}
+
+
+def parse_fault(text: str) -> tuple[str, float]:
+    """`NAME@SECONDS` after the first target, or `NAME` for a fault that is there from the start."""
+    match = re.fullmatch(r"(\w+)(?:@(\d+\.?\d*))?", text)
+    if not match or match[1] not in FAULTS:
+        raise InputError("fault", f"takes NAME or NAME@SECONDS, where NAME is one of {', '.join(FAULTS)}")
+    return match[1], float(match[2] or 0)

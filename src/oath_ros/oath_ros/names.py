@@ -1,0 +1,14 @@
+"""The names of topics, services and actions; `docs/ros.md` describes them."""
+
+FRAME = "base"
+
+BUILD_REFERENCE, RETARGET, PLAY = "oath/build_reference", "oath/retarget", "oath/play"
+CONFIRM, STOP, RESET, CALIBRATE = "oath/confirm", "oath/stop", "oath/reset", "oath/calibrate"
+START_RECORDING, FINISH_RECORDING = "oath/start_recording", "oath/finish_recording"
+
+REFERENCE, TRAJECTORY, CALIBRATION = "oath/reference", "oath/trajectory", "oath/calibration"
+JOINT_STATES, JOINT_COMMANDS, OBJECT_POSE = "joint_states", "oath/joint_commands", "oath/object_pose"
+CLOCK, SAFETY, OUTCOME, DIAGNOSTICS = "oath/clock", "oath/safety", "oath/outcome", "/diagnostics"
+
+PREVIEW_SCENE, PREVIEW_MOTION = "oath/preview/scene", "oath/preview/motion"
+PREVIEW_DESCRIPTION, PREVIEW_JOINTS = "oath/preview/robot_description", "oath/preview/joint_states"

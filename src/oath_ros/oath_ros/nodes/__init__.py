@@ -1,0 +1,1 @@
+"""Thin nodes, which convert messages and call the library."""

@@ -1,0 +1,54 @@
+"""The bridge's dealings with the logger."""
+
+import time
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+
+from oath_msgs import msg
+from oath_msgs.srv import FinishRecording, StartRecording
+from oath_ros import names
+from oath_ros.convert import header
+from oath_ros.hardware.fault import Fault
+from oath_ros.nodes.runtime import result_of
+from oath_ros.nodes.telemetry import STREAMS, Telemetry
+from oath_sim.cell import Cell
+
+_PATIENCE = 30.0  # seconds
+
+
+class LoggerClient:
+    def __init__(self, node: Node, telemetry: Telemetry) -> None:
+        self._node, self._telemetry, group = node, telemetry, ReentrantCallbackGroup()
+        self._start = node.create_client(StartRecording, names.START_RECORDING, callback_group=group)
+        self._finish = node.create_client(FinishRecording, names.FINISH_RECORDING, callback_group=group)
+
+    def start(self, trajectory: msg.Trajectory, cell: Cell) -> str:
+        """Return the bag's folder once the logger hears every topic, or raise a `Fault`."""
+        deadline = time.monotonic() + _PATIENCE
+        while not self._listening():
+            if time.monotonic() > deadline:
+                raise Fault("recorder_failed", "the logger is not running, so nothing has moved")
+            time.sleep(0.05)
+        stamp = header(self._telemetry.restart_count()).stamp
+        request = StartRecording.Request(start=stamp, trajectory=trajectory, calibration=cell.model_dump_json())
+        response = result_of(self._start.call_async(request), _PATIENCE)
+        if response is None or response.error:
+            raise Fault("recorder_failed", response.error if response else "the logger gave no answer")
+        return response.bag
+
+    def finish(self, outcome: msg.Outcome) -> str:
+        """Return what is wrong with the bag, if anything."""
+        counts = self._telemetry.counts()
+        request = FinishRecording.Request(outcome=outcome, topics=list(counts), counts=list(counts.values()))
+        future, deadline = self._finish.call_async(request), time.monotonic() + _PATIENCE
+        while (response := result_of(future, 0.5)) is None:
+            if time.monotonic() > deadline or not self._finish.service_is_ready():
+                return "the logger gave no answer; `oath-recover` can save what it wrote"
+        return response.error
+
+    def _listening(self) -> bool:
+        node = self._node
+        readers = (node.get_subscriptions_info_by_topic(node.resolve_topic_name(topic)) for topic in STREAMS)
+        hears = all(any(reader.node_name == "logger" for reader in found) for found in readers)
+        return hears and self._start.service_is_ready() and self._finish.service_is_ready()

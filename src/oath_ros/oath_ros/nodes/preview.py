@@ -1,0 +1,72 @@
+"""Loops a trajectory for RViz, and follows the measured robot while it moves."""
+
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from visualization_msgs.msg import MarkerArray
+
+from oath_msgs.msg import PlayerClock, Trajectory
+from oath_ros import names
+from oath_ros.convert import joint_state, pose_from, trajectory_from
+from oath_ros.nodes.markers import Markers
+from oath_ros.nodes.runtime import LATCHED, OathNode, run
+from oath_sim.robot.urdf import urdf_text
+
+_FRAME_PERIOD = 1 / 15  # seconds
+_PAUSE = 1.0  # seconds at the end of each loop, and after the robot has stopped
+_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class PreviewNode(OathNode):
+    def __init__(self) -> None:
+        super().__init__("preview")
+        self._scene = self.create_publisher(MarkerArray, names.PREVIEW_SCENE, LATCHED)
+        self._motion = self.create_publisher(MarkerArray, names.PREVIEW_MOTION, LATCHED)
+        self._description = self.create_publisher(String, names.PREVIEW_DESCRIPTION, LATCHED)
+        self._joints = self.create_publisher(JointState, names.PREVIEW_JOINTS, LATCHED)
+        self._markers: Markers | None = None
+        self._newest: dict[str, Any] = {}
+        self._moved_at = self._loop_start = -_PAUSE
+        self.create_subscription(Trajectory, names.TRAJECTORY, self._show, LATCHED)
+        live = {names.JOINT_STATES: JointState, names.OBJECT_POSE: PoseStamped, names.CLOCK: PlayerClock}
+        for topic, kind in live.items():
+            self.create_subscription(kind, topic, partial(self._hear, topic), _NEWEST)
+        self.create_timer(_FRAME_PERIOD, self._draw)
+
+    def _show(self, message: Trajectory) -> None:
+        self._trajectory = trajectory_from(message)
+        self._markers, self._loop_start = Markers(self._trajectory), time.monotonic()
+        self._description.publish(String(data=urdf_text(self._trajectory.cell)))
+        self._scene.publish(self._markers.scene())
+
+    def _hear(self, topic: str, message: Any) -> None:
+        self._newest[topic] = message
+        if topic == names.CLOCK:
+            self._moved_at = time.monotonic()
+
+    def _draw(self) -> None:
+        if not self._markers:
+            return
+        trajectory, now, newest = self._trajectory, time.monotonic(), self._newest
+        if now - self._moved_at < _PAUSE and names.JOINT_STATES in newest:
+            self._loop_start, joints = now, np.array(newest[names.JOINT_STATES].position)
+            seen = pose_from(newest[names.OBJECT_POSE].pose) if names.OBJECT_POSE in newest else None
+            markers = self._markers.motion(self._row(newest[names.CLOCK].trajectory_time), joints, seen)
+        else:
+            row = self._row((now - self._loop_start) % (trajectory.duration + _PAUSE))
+            joints, markers = trajectory.grasp.joint_pos[row], self._markers.motion(row)
+        self._joints.publish(joint_state(time.time_ns(), joints))
+        self._motion.publish(markers)
+
+    def _row(self, seconds: float) -> int:
+        return round(min(max(seconds, 0.0), self._trajectory.duration) / self._trajectory.dt)
+
+
+def main() -> None:
+    run(PreviewNode)

@@ -1,0 +1,85 @@
+"""What all nodes share: parameters, quality of service, waiting on others, and an orderly end."""
+
+import contextlib
+import os
+import queue
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import rclpy
+from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from oath_ros.arguments import Arguments
+from oath_ros.hardware.fault import Fault
+from oath_ros.lifetime import on_shutdown
+from oath_sim.errors import OathError
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class OathNode(Node):
+    threads = 1  # callbacks that may run at once
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        given = self.get_parameters_by_prefix("")
+        self.arguments = Arguments.given({key: p.value for key, p in given.items() if key in Arguments.model_fields})
+
+    def work(self) -> int | None:
+        """Runs beside the callbacks. A status that it returns ends the node."""
+        return None
+
+    def close(self, reason: Fault) -> None:
+        """Finish what must not be cut off. Callbacks still run."""
+
+
+def run(make_node: Callable[[], OathNode]) -> NoReturn:
+    # rclpy's own signal handlers would end the context at once, before a stop could be reported or recorded.
+    endings: queue.SimpleQueue[Fault | int] = queue.SimpleQueue()
+    on_shutdown(endings.put)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+    except OathError as error:
+        print(f"oath: {error}", file=sys.stderr)
+        sys.exit(2)
+    executor = MultiThreadedExecutor(node.threads) if node.threads > 1 else SingleThreadedExecutor()
+    executor.add_node(node)
+
+    def guarded(job: Callable[[], int | None]) -> None:
+        try:
+            status = job()
+        except Exception:
+            traceback.print_exc()
+            status = 1
+        if status is not None:
+            endings.put(status)
+
+    for job in (executor.spin, node.work):
+        threading.Thread(target=guarded, args=(job,), daemon=True).start()
+    ending = None
+    while ending is None:
+        with contextlib.suppress(queue.Empty):  # a signal that another thread took is handled once this one wakes
+            ending = endings.get(timeout=0.5)
+    node.close(ending if isinstance(ending, Fault) else Fault("interrupted", "the node is shutting down"))
+    sys.stdout.flush()
+    # Without waiting for callbacks: a long search cannot be interrupted, and its result has no taker.
+    with contextlib.suppress(Exception):
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115, PTH123
+        executor.shutdown(timeout_sec=0)
+        node.destroy_node()
+        rclpy.shutdown()
+    os._exit(0 if isinstance(ending, Fault) else ending)
+
+
+def result_of(future: Any, timeout: float | None = None) -> Any:
+    """Wait in a thread that is not the executor's only one. None means that time ran out."""
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    return future.result() if done.wait(timeout) else None

@@ -1,0 +1,126 @@
+"""What the bridge publishes about the robot, with a count that the recorder is held to."""
+
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import PoseStamped
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState
+
+from oath_msgs.msg import PlayerClock, SafetyState
+from oath_ros import names
+from oath_ros.convert import header, joint_state, pose_message
+from oath_ros.hardware.robot import RobotState
+from oath_ros.hardware.stream import Sample
+
+# The type of each topic that streams into a bag. All of them begin with a header.
+STREAMS = {
+    names.JOINT_STATES: JointState,
+    names.JOINT_COMMANDS: JointState,
+    names.OBJECT_POSE: PoseStamped,
+    names.CLOCK: PlayerClock,
+    names.SAFETY: SafetyState,
+    names.DIAGNOSTICS: DiagnosticArray,
+}
+STREAM_DEPTH = 2000  # messages, so a reader may stall for many seconds and lose nothing
+_SLOW = 5  # samples for each message on the 25 Hz topics
+
+
+class Telemetry:
+    def __init__(self, node: Node, hardware: str, status: Callable[[], tuple[str, str, str]]) -> None:
+        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._publishers = {
+            topic: node.create_publisher(kind, topic, latched if topic == names.SAFETY else STREAM_DEPTH)
+            for topic, kind in STREAMS.items()
+        }
+        self._hardware, self._status = hardware, status
+        self._lock, self._counts = threading.RLock(), Counter[str]()
+        self._state: RobotState | None = None
+        self._sample: Sample | None = None
+        self._samples, self._intervals = 0, list[float]()
+
+    def restart_count(self) -> int:
+        """Return the stamp from which messages count."""
+        with self._lock:
+            self._counts.clear()
+            return time.time_ns()
+
+    def counts(self) -> dict[str, int]:
+        with self._lock:
+            return dict(self._counts)
+
+    def state(self, state: RobotState, stamp: int | None = None) -> None:
+        self._state = state
+        motion = np.r_[state.arm.velocity, state.hand.velocity], np.r_[[math.nan] * 6, state.hand.effort]
+        self._publish(names.JOINT_STATES, joint_state(stamp or time.time_ns(), state.position, *motion))
+
+    def sample(self, sample: Sample) -> None:
+        self.state(sample.state, sample.stamp)
+        self._publish(names.JOINT_COMMANDS, joint_state(sample.stamp, sample.command))
+        self._sample, self._samples = sample, self._samples + 1
+        self._intervals += sample.intervals
+        if self._samples % _SLOW == 1:
+            self.flush()
+
+    def flush(self) -> None:
+        """Publish the slow topics now."""
+        sample, intervals, self._sample, self._intervals = self._sample, self._intervals, None, []
+        if sample:
+            stamped, where = header(sample.stamp), {"time": sample.time, "trajectory_time": sample.trajectory_time}
+            where = {name: float(value) for name, value in where.items()}
+            self._publish(
+                names.CLOCK, PlayerClock(header=stamped, phase=sample.phase, tick_intervals=intervals, **where)
+            )
+            if (pose := sample.state.object_pose) is not None:
+                self._publish(names.OBJECT_POSE, PoseStamped(header=stamped, pose=pose_message(pose)))
+        self.safety()
+
+    def safety(self) -> None:
+        with self._lock:  # so that stamps and states go out in order
+            state, cause, detail = self._status()
+            message = SafetyState(header=header(time.time_ns()), state=state, cause=cause, detail=detail)
+            if robot := self._state:
+                message.robot_mode, message.runtime_state = robot.arm.robot_mode, robot.arm.runtime_state
+                message.safety_bits, message.speed_scaling = robot.arm.safety_bits, robot.arm.scaling
+                message.hand_error_codes = np.array(robot.hand.error_codes, dtype=np.uint32)
+                message.hand_temperature = robot.hand.temperature
+            self._publish(names.SAFETY, message)
+
+    def diagnostics(self) -> None:
+        state, cause, detail = self._status()
+        entries = [self._entry("player", detail if cause else state, error=bool(cause), state=state, cause=cause)]
+        if robot := self._state:
+            arm, hand, aged = robot.arm, robot.hand, state not in ("waiting", "moving")
+            codes = " ".join(f"0x{code:04X}" for code in sorted(set(hand.error_codes) - {0}))
+            arm_values = {"robot_mode": arm.robot_mode, "safety_bits": arm.safety_bits, "speed_scaling": arm.scaling}
+            hand_values = {"temperature": hand.temperature, "error_codes": codes}
+            for name, warning, values in (
+                ("arm", "slowed by its speed scaling" if state == "moving" and arm.scaling < 1 else "", arm_values),
+                ("hand", f"reports {codes}" if codes else "", hand_values),
+            ):
+                entry = self._entry(name, "as last seen in a trial" if aged else warning or "ok", **values)
+                entry.level = DiagnosticStatus.STALE if aged else DiagnosticStatus.WARN if warning else entry.level
+                entries.append(entry)
+        with self._lock:
+            self._publish(names.DIAGNOSTICS, DiagnosticArray(header=header(time.time_ns()), status=entries))
+
+    def _entry(self, name: str, message: str, error: bool = False, **values: Any) -> DiagnosticStatus:
+        return DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if error else DiagnosticStatus.OK,
+            name=f"oath: {name}",
+            message=message,
+            hardware_id=self._hardware,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+
+    def _publish(self, topic: str, message: Any) -> None:
+        with self._lock:
+            self._publishers[topic].publish(message)
+            self._counts[topic] += 1

@@ -1,0 +1,1 @@
+"""Trials as rosbag2 folders. Nothing here imports rclpy."""
