@@ -1,0 +1,172 @@
+"""Success, error and speed of the methods on a data set.
+
+OUT/<method>/<clip>.npz     each trajectory
+OUT/evaluation.json         {"format_version", "clips": [a `ClipScore` each], "summary": [a `Summary` each]}
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import binomtest
+
+from oath_sim.demos.dataset import Entry
+from oath_sim.demos.demonstration import load_demonstration
+from oath_sim.errors import InputError
+from oath_sim.files import write_text
+from oath_sim.retarget.batch import Result
+from oath_sim.retarget.robustness import robustness
+from oath_sim.retarget.trajectory_file import load_trajectory
+from oath_sim.robot.scene import verification_model
+from oath_sim.task.perturbation import HARSH
+
+FORMAT_VERSION = 1
+FILE_NAME = "evaluation.json"
+ALL = "all"
+
+
+@dataclass(frozen=True)
+class ClipScore:
+    """Metres and seconds. A clip that was refused is a failure with no `path`."""
+
+    method: str
+    split: str
+    object: str
+    name: str
+    success: bool
+    cause: str
+    reason: str
+    path: str | None = None  # of the trajectory, from the evaluation's folder
+    object_error: float | None = None
+    duration: float | None = None
+    robustness: float = 0.0
+    harsh_robustness: float | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One method on one split or one object, or on `ALL`. None stands where no clip gives a value."""
+
+    method: str
+    split: str
+    object: str
+    clips: int
+    success: float
+    success_interval: tuple[float, float]  # Wilson, 95%
+    robustness: float  # every clip counts
+    harsh_robustness: float | None
+    object_error: float | None  # this and the distances: the mean over the successes
+    object_error_margin: float | None  # 1.96 standard errors
+    wrist_distance: float | None
+    fingertip_distance: float | None
+    human_fingertip_distance: float | None
+    mean_duration: float | None
+    max_duration: float | None
+    reference_seconds: float | None  # the mean
+    mean_compute: float | None  # seconds for the whole pipeline, per second of reference
+    median_compute: float | None
+
+
+def score_clip(entry: Entry, method: str, result: Result, harsh: bool = False) -> ClipScore:
+    """`harsh` also replays the trajectory in the harsher set of worlds."""
+    if result.path is None:
+        return ClipScore(method, entry.split, _object_name(entry), entry.path.stem, False, "refused", result.error)
+    trajectory = load_trajectory(result.path)
+    reference, verdict = trajectory.reference, trajectory.grasp.verdict
+    harsh_robustness = None
+    if harsh:
+        model = verification_model(trajectory.cell, reference.item)
+        harsh_robustness = robustness(reference, model, trajectory.grasp.command, trajectory.seed, perturbation=HARSH)
+    return ClipScore(
+        method=method,
+        split=entry.split,
+        object=reference.item.name,
+        name=entry.path.stem,
+        success=verdict.success,
+        cause=verdict.cause,
+        reason=verdict.reason,
+        path=f"{method}/{result.path.name}",
+        object_error=verdict.object_error,
+        duration=trajectory.duration,
+        robustness=trajectory.robustness,
+        harsh_robustness=harsh_robustness,
+        metrics=trajectory.metrics,
+    )
+
+
+def summarize(scores: Sequence[ClipScore]) -> list[Summary]:
+    """For each method: each split, all clips together, and each object."""
+    groups: dict[tuple[str, str, str], list[ClipScore]] = {}
+    for split, item in ((True, False), (False, False), (False, True)):
+        for score in sorted(scores, key=lambda score: (score.split if split else "", score.object)):
+            if score.split or not split:
+                key = (score.method, score.split if split else ALL, score.object if item else ALL)
+                groups.setdefault(key, []).append(score)
+    methods = list(dict.fromkeys(score.method for score in scores))
+    return [_summary(*key, group) for key, group in sorted(groups.items(), key=lambda pair: methods.index(pair[0][0]))]
+
+
+def evaluation_record(scores: Sequence[ClipScore]) -> dict[str, object]:
+    clips, summary = [asdict(score) for score in scores], [asdict(row) for row in summarize(scores)]
+    return {"format_version": FORMAT_VERSION, "clips": clips, "summary": summary}
+
+
+def save_evaluation(scores: Sequence[ClipScore], out: Path) -> None:
+    write_text(out / FILE_NAME, json.dumps(evaluation_record(scores), indent=1))
+
+
+def load_evaluation(path: Path) -> list[ClipScore]:
+    """From an evaluation's folder, or from its file."""
+    path = path / FILE_NAME if path.is_dir() else path
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format_version"] != FORMAT_VERSION:
+            raise InputError(
+                path, f"has format version {record['format_version']}; this release reads {FORMAT_VERSION}"
+            )
+        return [ClipScore(**clip) for clip in record["clips"]]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(path, "is damaged, or was not written by `oath eval`") from error
+
+
+def _summary(method: str, split: str, item: str, scores: list[ClipScore]) -> Summary:
+    made, held = [score for score in scores if score.duration], [score for score in scores if score.success]
+    interval = binomtest(len(held), len(scores)).proportion_ci(method="wilson")
+    errors, durations = [score.object_error or 0.0 for score in held], [score.duration or 0.0 for score in made]
+    seconds = [score.metrics["reference_seconds"] + score.metrics["solve_seconds"] for score in made]
+    compute = np.divide(seconds, durations).tolist()
+    harsh = any(score.harsh_robustness is not None for score in scores)
+    return Summary(
+        method=method,
+        split=split,
+        object=item,
+        clips=len(scores),
+        success=len(held) / len(scores),
+        success_interval=(float(interval.low), float(interval.high)),
+        robustness=float(np.mean([score.robustness for score in scores])),
+        harsh_robustness=_mean([score.harsh_robustness or 0.0 for score in scores]) if harsh else None,
+        object_error=_mean(errors),
+        object_error_margin=float(1.96 * np.std(errors, ddof=1) / np.sqrt(len(errors))) if len(errors) > 1 else None,
+        wrist_distance=_mean([score.metrics["wrist_distance"] for score in held]),
+        fingertip_distance=_mean([score.metrics["fingertip_distance"] for score in held]),
+        human_fingertip_distance=_mean([score.metrics["human_fingertip_distance"] for score in held]),
+        mean_duration=_mean(durations),
+        max_duration=max(durations, default=None),
+        reference_seconds=_mean([score.metrics["reference_seconds"] for score in made]),
+        mean_compute=_mean(compute),
+        median_compute=float(np.median(compute)) if compute else None,
+    )
+
+
+def _mean(values: list[float]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+def _object_name(entry: Entry) -> str:
+    try:
+        return load_demonstration(entry.path).object_name
+    except InputError:
+        return "unknown"
