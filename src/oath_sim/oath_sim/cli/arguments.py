@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oath_sim.cell import Cell, Placement
 from oath_sim.errors import InputError
-from oath_sim.retarget.options import METHODS, Options
+from oath_sim.retarget.options import BACKENDS, METHODS, Options
 from oath_sim.robot.vendor_hand import vendor_hand
 
 
@@ -85,11 +85,14 @@ def add_method(parser: argparse.ArgumentParser, *, method: bool = True) -> None:
             help="auto tries the policy, then searches from its result (default: %(default)s)",
         )
     parser.add_argument("--seed", type=seed, default=Options.seed, help="the same seed gives the same result")
+    parser.add_argument("--backend", choices=BACKENDS, default=Options.backend, help="the search's simulator")
     parser.add_argument("--policy", type=Path, metavar="FILE", help="weights to use in place of the shipped ones")
 
 
 def options_from(args: argparse.Namespace) -> Options:
-    return Options(method=getattr(args, "method", Options.method), seed=args.seed, policy=args.policy)
+    return Options(
+        method=getattr(args, "method", Options.method), seed=args.seed, policy=args.policy, backend=args.backend
+    )
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:

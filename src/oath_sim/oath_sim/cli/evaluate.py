@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
                 args.objects or args.data / "objects",
                 args.out / method,
                 cell,
-                Options(method, args.seed, args.policy),
+                Options(method, args.seed, args.policy, backend=args.backend),
                 mirror=args.mirror,
                 jobs=args.jobs,
                 ray=args.ray,

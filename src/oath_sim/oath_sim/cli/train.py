@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
 
     from oath_sim.learning.checkpoint import SHIPPED, load_checkpoint
     from oath_sim.learning.corpus import load_corpus
+    from oath_sim.learning.ranks import process_group, rank
     from oath_sim.learning.recipe import Recipe
     from oath_sim.learning.training import BEST, earlier_state, train
 
@@ -46,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
     if not corpus.training:
         raise InputError(args.data, "has no usable clip to train on")
 
-    with progress_bar(recipe.steps, "training") as bar:
+    on_gpu = recipe.backend == "warp" and torch.cuda.is_available()
+    with process_group(on_gpu), progress_bar(recipe.steps, "training") as bar:
 
         def report(steps: int, figures: dict[str, float]) -> None:
             if "episode/reward" in figures:
@@ -57,6 +59,8 @@ def run(args: argparse.Namespace) -> int:
                 say(f"{steps:>11,} steps: {success:.0%} of held-out clips succeed, {robustness:.0%} when perturbed")
 
         history = train(corpus, recipe, cell, args.out, initial, args.threads, report)
+        if rank():
+            return 0
     if args.json:
         print_json({"policy": args.out / BEST, "skipped": corpus.skipped, **history})
     else:

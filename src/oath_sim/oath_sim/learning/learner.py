@@ -16,12 +16,14 @@ from oath_sim.errors import InputError
 from oath_sim.learning.checkpoint import Checkpoint
 from oath_sim.learning.network import Network
 from oath_sim.learning.policy import NORMALIZER_EPSILON
+from oath_sim.learning.ranks import rank, rank_count
 from oath_sim.learning.recipe import Recipe
 from oath_sim.reference.reference import Reference
+from oath_sim.robot.scene import verification_model
 from oath_sim.task.clips import Clips
 from oath_sim.task.environment import Environment
 from oath_sim.task.physics import fast_model
-from oath_sim.task.simulator import CpuSimulator
+from oath_sim.task.simulator import CpuSimulator, Simulator
 from oath_sim.task.tracker import Tracker
 
 _VALUE_RANGE = 5.0  # rewards are scaled so that endless perfect tracking is worth this much
@@ -32,10 +34,16 @@ def make_environment(
 ) -> Environment:
     random = np.random.default_rng(seed)
     items = {item: index for index, item in enumerate(dict.fromkeys(reference.item for reference in references))}
-    models = [fast_model(cell, item, recipe.physics) for item in items]
     worlds = recipe.episodes.randomization.draw(recipe.environments, random)
-    simulator = CpuSimulator(models, recipe.environments, threads, worlds)
-    clips = Clips(references, models[0], cell, recipe.inputs, recipe.actions, simulator.device)
+    simulator: Simulator
+    if recipe.backend == "warp":
+        from oath_sim.task.warp_simulator import WarpSimulator  # an optional extra
+
+        simulator = WarpSimulator(cell, list(items), recipe.physics, recipe.environments, worlds)
+    else:
+        models = [fast_model(cell, item, recipe.physics) for item in items]
+        simulator = CpuSimulator(models, recipe.environments, threads, worlds)
+    clips = Clips(references, verification_model(cell, None), cell, recipe.inputs, recipe.actions, simulator.device)
     scenes = np.array([items[reference.item] for reference in references])
     tracker = Tracker(simulator, recipe.environments, clips, scenes, recipe.inputs, recipe.actions)
     return Environment(tracker, worlds, recipe.episodes, recipe.rewards, random)
@@ -70,7 +78,10 @@ class Learner:
             desired_kl=ppo.target_kl,
             use_clipped_value_loss=False,
             device=device,
+            multi_gpu_cfg={"global_rank": rank(), "world_size": rank_count()} if rank_count() > 1 else None,
         )
+        if rank_count() > 1:
+            self._ppo.broadcast_parameters()
 
     def warm_up(self) -> None:
         """Measure the inputs under the untrained policy, so that the first update sees them normalized."""

@@ -41,7 +41,8 @@ class Ppo(Settings):
 
 class Recipe(Settings):
     steps: PositiveInt = 5_898_240_000
-    environments: PositiveInt = 16_384
+    environments: PositiveInt = 16_384  # in each process
+    backend: Literal["cpu", "warp"] = "cpu"
     seed: NonNegativeInt = 0
     validate_every: PositiveInt = 500_000  # steps
     hidden: tuple[PositiveInt, ...] = Field(default=(512, 256, 128), min_length=1)

@@ -6,6 +6,7 @@ OUT/events.*              TensorBoard's log
 """
 
 import time
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from oath_sim.learning.checkpoint import Checkpoint, load_checkpoint
 from oath_sim.learning.corpus import Corpus
 from oath_sim.learning.learner import Learner, make_environment
 from oath_sim.learning.policy import Policy
+from oath_sim.learning.ranks import rank, rank_count
 from oath_sim.learning.recipe import Recipe
 from oath_sim.learning.validation import validate
 
@@ -49,8 +51,8 @@ def train(
     """Train until `recipe.steps` and return the run's history. `report` gets each iteration's figures."""
     state = earlier_state(out, recipe)
     history: dict[str, Any] = state.history if state else _new_history(corpus, initial)
-    seed = recipe.seed + history["steps"]  # a resumed run does not meet its first episodes again
-    torch.manual_seed(seed)
+    seed = recipe.seed + history["steps"] + 2**32 * rank()  # no rank, and no resumed run, repeats another's episodes
+    torch.manual_seed(zlib.crc32(str(seed).encode()))  # torch reads 32 bits of a seed
     learner = Learner(make_environment(corpus.training, recipe, cell, threads, seed), recipe)
     if state:
         learner.resume(state)
@@ -58,6 +60,12 @@ def train(
         learner.load_weights(initial)
     else:
         learner.warm_up()
+
+    stride = recipe.environments * recipe.ppo.horizon * rank_count()
+    if rank():  # the first rank validates, logs and saves for all
+        for steps in range(history["steps"], recipe.steps, stride):
+            learner.iterate(steps / recipe.steps)
+        return history
 
     def check() -> dict[str, float]:
         """Validate, and keep the weights if they are the best so far."""
@@ -78,7 +86,7 @@ def train(
             if history["steps"] >= recipe.steps:
                 return history
             figures = learner.iterate(history["steps"] / recipe.steps)
-            history["steps"] += recipe.environments * recipe.ppo.horizon
+            history["steps"] += stride
             history["seconds"] += time.monotonic() - clock
             clock = time.monotonic()
             due = history["steps"] >= min(history["validation"][-1]["steps"] + recipe.validate_every, recipe.steps)

@@ -9,7 +9,7 @@ from oath_sim.learning.policy import Policy
 from oath_sim.reference.reference import Reference
 from oath_sim.task.perturbation import NOMINAL, Perturbation
 from oath_sim.task.physics import fast_model
-from oath_sim.task.trials import Trials
+from oath_sim.task.trials import CpuReplayer, Trials
 
 _DRAWS = 2
 
@@ -20,9 +20,10 @@ def validate(policy: Policy, references: Sequence[Reference], cell: Cell, thread
     results = []
     for item in dict.fromkeys(reference.item for reference in references):
         model = fast_model(cell, item, policy.checkpoint.recipe.physics)
+        replayer = CpuReplayer(model, _DRAWS, threads)
         own = [reference for reference in references if reference.item is item]
         for reference, command in zip(own, policy.roll_out(own, model, cell, threads), strict=True):
-            trials = Trials(model, reference, _DRAWS, threads)
+            trials = Trials(replayer, reference)
             nominal = trials.run(command, NOMINAL.draw(1, random), reference.close_row)
             perturbed = trials.run(command, Perturbation().draw(_DRAWS, random), reference.close_row)
             results.append((nominal.success.mean(), perturbed.success.mean(), perturbed.tracking.mean()))

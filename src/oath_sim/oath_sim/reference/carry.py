@@ -4,12 +4,14 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.spatial.transform import Rotation
 
+from oath_sim.errors import OutOfReach
 from oath_sim.geometry import apply, continuous_quats, inverse, smoothstep, transform
 from oath_sim.reference.cleaning import Tracks, smooth
 from oath_sim.reference.floating_hand import FloatingHand
 from oath_sim.robot.objects import RigidObject
 
 _STRAIGHT_RISE = 0.05  # metres over which the person's sideways motion fades in
+_MAX_RAISE = 0.015  # metres by which the goal may be raised to clear the table
 _LEVEL_RISE = 0.15  # and their turning, which would press an edge into the table
 
 
@@ -38,6 +40,8 @@ def carry_motion(tracks: Tracks, item: RigidObject, hand: FloatingHand, turning:
     carried = np.vstack([hand.keypoints(), hand.forearm_ends(), apply(tracks.rest, item.hull.vertices)])
     floor = np.minimum(carried[:, 2], [0.02] * 21 + [0.06] * 2 + [0.0] * len(item.hull.vertices))
     sunk = np.maximum(floor - apply(motion, carried)[:, :, 2], 0).max(axis=1)
+    if sunk[-3:].max() > _MAX_RAISE:
+        raise OutOfReach("the lift would turn the hand into the table")
     raised = maximum_filter1d(sunk, 5)
     raised[0] = 0
     motion[:, 2, 3] += smooth(raised, 0.05)

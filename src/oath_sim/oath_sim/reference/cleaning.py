@@ -12,12 +12,13 @@ from oath_sim.errors import InputError
 from oath_sim.geometry import apply, continuous_quats, interpolate, inverse, to_transform
 from oath_sim.reference.mirroring import mirror_grasp
 from oath_sim.reference.reference import RATE, Finding
-from oath_sim.reference.settling import settle
+from oath_sim.reference.settling import settle, tilt_between
 from oath_sim.robot.objects import RigidObject
 
 MAX_GAP = 0.35  # seconds without a hand that are bridged
 MIN_LIFT = 0.03  # metres; trackers let thin objects drift up by two centimetres untouched
 MAX_TIP_DISTANCE = 0.05  # metres from the object to the nearest fingertip while it is lifted
+MAX_TILT = 45.0  # degrees, past which the object is no longer the same way up
 _MOVING = 0.06  # m/s
 
 
@@ -44,10 +45,10 @@ def clean(demo: Demonstration, item: RigidObject, physics: Physics, mirror: bool
     shift = (apply(rest, item.centre[None]) - apply(poses[0], item.centre[None]))[0]
     poses[:, :3, 3] += shift
     correction = inverse(poses[0]) @ rest
-    tilt = np.degrees(np.arccos(np.clip(poses[0, 2, :3] @ rest[2, :3], -1, 1)))
+    tilt = tilt_between(poses[0], rest)
     if abs(shift[2]) > 0.001 or tilt > 1:
         detail = f"the object was moved {shift[2] * 1000:+.0f} mm and tipped {tilt:.0f}° to rest on the table"
-        findings.append(Finding("floating_object", detail, True))
+        findings.append(Finding("floating_object", detail, tilt <= MAX_TILT))
     hand, poses = hand + shift, poses @ correction
 
     lift_frame = _lift_frame(apply(poses, item.centre[None])[:, 0], demo.source)

@@ -2,15 +2,18 @@
 
 import mujoco
 import numpy as np
+import trimesh
+from scipy.spatial.transform import Rotation
 
 from oath_sim.cell import Physics
-from oath_sim.geometry import apply, to_pose, to_transform
+from oath_sim.geometry import apply, to_pose, to_transform, transform
 from oath_sim.robot.objects import RigidObject
 from oath_sim.robot.scene import add_object, add_table, empty_spec
 
 _INTERVAL = 0.04  # seconds of free motion between two stops
 _MAX_INTERVALS = 150
 _STILL = 2e-3  # rad/s and m/s
+_TOPPLED = 20.0  # degrees
 
 
 def settle(item: RigidObject, pose: np.ndarray, physics: Physics) -> np.ndarray:
@@ -19,14 +22,35 @@ def settle(item: RigidObject, pose: np.ndarray, physics: Physics) -> np.ndarray:
     add_table(spec)
     add_object(spec, item).add_freejoint()
     model = spec.compile()
+    rests = [_let_down(model, item, pose)]
+    if tilt_between(pose, rests[0]) > _TOPPLED:  # a tracking error of a few degrees topples a box from its edge
+        rests += [_let_down(model, item, start) for start in _nearest_stances(item, pose)]
+    rest = min(rests, key=lambda rest: tilt_between(pose, rest))
+    rest[:2, 3] += (apply(pose, item.centre[None]) - apply(rest, item.centre[None]))[0, :2]
+    return rest
+
+
+def tilt_between(first: np.ndarray, second: np.ndarray) -> float:
+    """Degrees between the directions of the object that point up in two transforms."""
+    return float(np.degrees(np.arccos(np.clip(first[2, :3] @ second[2, :3], -1, 1))))
+
+
+def _let_down(model: mujoco.MjModel, item: RigidObject, pose: np.ndarray) -> np.ndarray:
     data = mujoco.MjData(model)
     data.qpos = to_pose(pose)
     data.qpos[2] -= apply(pose, item.hull.vertices)[:, 2].min()
     for _ in range(_MAX_INTERVALS):
         data.qvel = 0  # without momentum, a can on its side stops on the first facet that holds it
-        mujoco.mj_step(model, data, nstep=round(_INTERVAL * physics.rate))
+        mujoco.mj_step(model, data, nstep=round(_INTERVAL / model.opt.timestep))
         if np.abs(data.qvel).max() < _STILL:
             break
-    rest = to_transform(data.qpos)
-    rest[:2, 3] += (apply(pose, item.centre[None]) - apply(rest, item.centre[None]))[0, :2]
-    return rest
+    return to_transform(data.qpos)
+
+
+def _nearest_stances(item: RigidObject, pose: np.ndarray) -> list[np.ndarray]:
+    """`pose` tipped onto the few nearest faces of the hull that have the centre of mass above them."""
+    hull = item.hull
+    shares = trimesh.triangles.points_to_barycentric(hull.triangles, np.tile(item.centre, (len(hull.faces), 1)))
+    normals = hull.face_normals[(shares >= 0).all(axis=1)] @ pose[:3, :3].T
+    turns = [Rotation.align_vectors([0, 0, -1], normal)[0] for normal in normals[np.argsort(normals[:, 2])[:3]]]
+    return [transform(turn.as_matrix() @ pose[:3, :3], pose[:3, 3]) for turn in turns]

@@ -18,13 +18,13 @@ _MARGIN = 0.95  # the limits are enforced at grid points only
 
 
 def time_path(joint_pos: np.ndarray, object_pos: np.ndarray, seconds: float, payload: float, cell: Cell) -> np.ndarray:
-    """The fractional frame at each row of the quickest rest-to-rest motion through `joint_pos` (F, 26).
+    """The quickest rest-to-rest motion through `joint_pos` (F, 26), as rows of the 26 joints and the fractional frame.
 
     The person took `seconds` for it, and is never outrun. The object of `payload` kg follows `object_pos` (F, 3).
     """
     last = len(joint_pos) - 1
     if last == 0:
-        return np.zeros(1)
+        return np.append(joint_pos, 0.0)[None]
     clock = np.linspace(0, seconds, last + 1)
     # The person's clock and the object's position join the path as further coordinates with limits of their own.
     path = toppra.SplineInterpolator(clock, np.hstack([joint_pos, object_pos, clock[:, None]]))
@@ -36,13 +36,21 @@ def time_path(joint_pos: np.ndarray, object_pos: np.ndarray, seconds: float, pay
         JointAccelerationConstraint(np.outer([*acceleration, free], [-_MARGIN, _MARGIN])),
         _torque_constraint(cell, payload),
     ]
-    grid = np.linspace(0, seconds, max(2 * last, 20) + 1)
+    grid = np.linspace(0, seconds, max(3 * last, 20) + 1)
     rates = toppra.algorithm.TOPPRA(constraints, path, gridpoints=grid).compute_parameterization(0, 0)[1]
     if rates is None or not np.isfinite(rates).all():
         raise OutOfReach("the arm cannot carry the object within its torque limits")
     times = np.concatenate([[0], np.cumsum(2 * np.diff(grid) / (rates[1:] + rates[:-1]))])
-    rows = np.linspace(0, times[-1], int(np.ceil(times[-1] * RATE)) + 1)
-    return np.clip(CubicHermiteSpline(times, grid, rates)(rows) * last / seconds, 0, last)
+    progress, count = CubicHermiteSpline(times, grid, rates), int(np.ceil(times[-1] * RATE))
+    while True:  # the limits hold at the grid's points; what is left between them is removed by slowing down
+        at = np.clip(progress(np.linspace(0, times[-1], count + 1)), 0, seconds)
+        rows = path(at)[:, :26]
+        arm = np.pad(rows[:, ARM], [(1, 1), (0, 0)], mode="edge")
+        peak_speed, peak_acceleration = (np.abs(np.diff(arm, n, axis=0)).max() * RATE**n for n in (1, 2))
+        excess = max(peak_speed / motion.arm_speed, np.sqrt(peak_acceleration / motion.arm_acceleration))
+        if excess <= 1:
+            return np.column_stack([rows, at * last / seconds])
+        count = int(count * min(excess, 1.05)) + 1
 
 
 def _torque_constraint(cell: Cell, payload: float) -> JointTorqueConstraint:

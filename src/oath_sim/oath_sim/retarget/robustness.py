@@ -5,7 +5,7 @@ import numpy as np
 
 from oath_sim.reference.reference import Reference
 from oath_sim.task.perturbation import Perturbation
-from oath_sim.task.trials import Trials
+from oath_sim.task.trials import CpuReplayer, Trials
 
 DRAWS = 16
 
@@ -20,4 +20,4 @@ def robustness(
 ) -> float:
     """Open-loop success from row 0 in the verification `model`, over draws that no search has seen."""
     worlds = perturbation.draw(DRAWS, np.random.default_rng([seed, 2]))
-    return float(Trials(model, reference, DRAWS, threads).run(command, worlds).success.mean())
+    return float(Trials(CpuReplayer(model, DRAWS, threads), reference).run(command, worlds).success.mean())

@@ -11,10 +11,12 @@ import numpy as np
 from oath_sim.cell import Cell
 from oath_sim.geometry import smoothstep
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.options import Options
 from oath_sim.robot.description import ARM, HAND, JOINT_RANGE
+from oath_sim.robot.objects import RigidObject
 from oath_sim.task.perturbation import Perturbation, Worlds
 from oath_sim.task.physics import FastPhysics, fast_model
-from oath_sim.task.trials import Trials
+from oath_sim.task.trials import CpuReplayer, Replayer, Trials
 from oath_sim.task.wrist_moves import twist_jacobians
 
 ROUNDS = 45
@@ -44,10 +46,10 @@ class Candidate:
 
 
 class Search:
-    def __init__(self, reference: Reference, cell: Cell, base: np.ndarray, seed: int, threads: int) -> None:
+    def __init__(self, reference: Reference, cell: Cell, base: np.ndarray, options: Options) -> None:
         self._reference, self._base = reference, base
-        self._random = np.random.default_rng([seed, 1])
-        self._trials = Trials(fast_model(cell, reference.item, _PHYSICS), reference, _POPULATION, threads)
+        self._random = np.random.default_rng([options.seed, 1])
+        self._trials = Trials(_replayer(cell, reference.item, options), reference)
         self._to_joints = np.linalg.inv(twist_jacobians(reference.joint_pos[:, ARM], cell))
         rows = np.arange(len(reference))[:, None] - reference.close_row
         self._arm_ramp = smoothstep(rows / (reference.touch_row - reference.close_row))
@@ -108,3 +110,11 @@ class Search:
         commands[:, :, ARM] += self._arm_ramp * np.einsum("nij,cj->cni", self._to_joints, twist)
         commands[:, :, HAND] += self._hand_ramp * (fingers[:, None] + factor[:, None] * residual)
         return np.clip(commands, *JOINT_RANGE.T)
+
+
+def _replayer(cell: Cell, item: RigidObject, options: Options) -> Replayer:
+    if options.backend == "warp":
+        from oath_sim.task.warp_simulator import WarpReplayer  # an optional extra
+
+        return WarpReplayer(cell, item, _PHYSICS, _POPULATION)
+    return CpuReplayer(fast_model(cell, item, _PHYSICS), _POPULATION, options.threads)

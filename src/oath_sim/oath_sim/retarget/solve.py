@@ -46,7 +46,7 @@ def solve(
         command = np.clip(command + squeeze_offsets(reference, model, cell), *JOINT_RANGE.T)
 
     if method in ("search", "auto"):
-        search = Search(reference, cell, command, options.seed, options.threads)
+        search = Search(reference, cell, command, options)
         grasp = _best_verified(search, reference, cell, model, lambda done: report("search", 0.1 + 0.75 * done))
         metrics["searched"] = float(not np.allclose(grasp.command, command))
     else:

@@ -1,9 +1,11 @@
 """The simulators that the task runs in, and how commands reach them."""
 
+from contextlib import suppress
 from typing import Literal
 
 import mujoco
 import numpy as np
+from mujoco.batch import Batch, SimulationError
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from oath_sim.cell import Cell
@@ -23,18 +25,25 @@ class FastPhysics(Settings):
     single_hull: PositiveFloat = 0.93  # an object that fills this share of its convex hull collides as that hull
 
 
+def collision_parts(item: RigidObject, fast: FastPhysics) -> tuple[np.ndarray, ...]:
+    return (np.array(item.hull.vertices),) if item.solid.volume >= fast.single_hull * item.hull.volume else item.parts
+
+
 def fast_model(cell: Cell, item: RigidObject, fast: FastPhysics) -> mujoco.MjModel:
+    return fast_spec(cell, item, fast).compile()
+
+
+def fast_spec(cell: Cell, item: RigidObject, fast: FastPhysics) -> mujoco.MjSpec:
     spec = scene_spec(cell.replace(physics=cell.physics.replace(rate=fast.rate, integrator=fast.integrator)), None)
     for geom in spec.geoms:
         if geom.contype == Kind.ARM:  # the reference keeps the arm clear, and verification checks that it stays so
             geom.contype = 0
         elif geom.contype == Kind.HAND and not fast.finger_collisions:
             geom.conaffinity = 0
-    convex = item.solid.volume >= fast.single_hull * item.hull.volume
-    add_object(spec, item, (np.array(item.hull.vertices),) if convex else None).add_freejoint()
+    add_object(spec, item, collision_parts(item, fast)).add_freejoint()
     spec.option.tolerance, spec.option.ls_tolerance, spec.option.iterations = 1e-6, 0.05, 20
     spec.option.ccd_tolerance = 1e-5
-    return spec.compile()
+    return spec
 
 
 def substeps(model: mujoco.MjModel) -> int:
@@ -48,3 +57,11 @@ def substep_controls(model: mujoco.MjModel, rows: np.ndarray) -> np.ndarray:
     shares = (np.arange(count) / count)[:, None]
     controls = rows[..., :-1, None, :] + shares * np.diff(rows, axis=-2)[..., None, :]
     return controls.reshape(*rows.shape[:-2], -1, rows.shape[-1])
+
+
+def play_rows(batch: Batch, envs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Take the simulations `envs` through their commands (E, K, 26), and return which of them diverged."""
+    controls = substep_controls(batch.model, rows)
+    with suppress(SimulationError):  # the batch's status marks those that failed, and the others ran
+        batch.rollout(controls.shape[1], controls, record=(), ids=envs)
+    return (batch.status[envs] != 0) | batch.warning[envs].reshape(len(envs), -1).any(axis=1)

@@ -1,19 +1,18 @@
 """Many scenes stepped together on the CPU, each environment holding any one of several objects."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
 import mujoco
 import numpy as np
 import torch
-from mujoco.batch import Batch, SimulationError
+from mujoco.batch import Batch
 
 from oath_sim.robot.description import SLOT_LINKS
 from oath_sim.robot.scene import OBJECT
 from oath_sim.task.perturbation import Worlds
-from oath_sim.task.physics import substep_controls
+from oath_sim.task.physics import play_rows
 
 BODIES = (*SLOT_LINKS, OBJECT)  # the wrist comes first and the object last
 MAX_SPEED = 1e3  # rad/s or m/s, past which a simulation has diverged
@@ -63,7 +62,7 @@ class CpuSimulator:
                 worlds.apply(batch, np.arange(count))
 
     def reset(self, envs: np.ndarray, scenes: np.ndarray, qpos: np.ndarray) -> None:
-        self._scene[envs] = scenes
+        self._scene[envs], self._failed[envs] = scenes, False
         for scene in np.unique(scenes):
             batch, ids = self._batches[scene], envs[scenes == scene]
             batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
@@ -72,11 +71,10 @@ class CpuSimulator:
             self._collect(scene, ids)
 
     def step(self, before: torch.Tensor, after: torch.Tensor) -> None:
-        controls = substep_controls(self._batches[0].model, torch.stack([before, after], dim=1).numpy())
+        rows = torch.stack([before, after], dim=1).double().numpy()
         for scene in np.unique(self._scene):
             ids = np.flatnonzero(self._scene == scene)
-            with suppress(SimulationError):  # the batch's status marks those that failed, and the others ran
-                self._batches[scene].rollout(controls.shape[1], controls[ids], record=(), ids=ids)
+            self._failed[ids] = play_rows(self._batches[scene], ids, rows[ids])
             self._collect(scene, ids)
 
     def state(self) -> State:
@@ -89,5 +87,3 @@ class CpuSimulator:
     def _collect(self, scene: int, ids: np.ndarray) -> None:
         for value, field in zip(self._values, self._fields[scene], strict=True):
             value[ids] = field[ids]
-        batch = self._batches[scene]
-        self._failed[ids] = (batch.status[ids] != 0) | batch.warning[ids].reshape(len(ids), -1).any(axis=1)

@@ -1,6 +1,7 @@
 """Many open-loop replays at once, each in its own world, dropped as soon as they lose the object."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import mujoco
 import numpy as np
@@ -9,9 +10,9 @@ from mujoco.batch import Batch
 from oath_sim.geometry import interpolate
 from oath_sim.reference.reference import RATE, Reference
 from oath_sim.robot.description import ARM, HAND
-from oath_sim.robot.scene import OBJECT_QPOS, ROBOT_QPOS
+from oath_sim.robot.scene import OBJECT_QPOS
 from oath_sim.task.perturbation import Worlds
-from oath_sim.task.physics import substep_controls
+from oath_sim.task.physics import play_rows
 from oath_sim.task.success import GOAL_RADIUS, arrived, with_wait
 
 _STRIDE = 6  # rows between two looks at the object
@@ -26,38 +27,59 @@ class Outcomes:
     tracking: np.ndarray  # (W,) from 0 to 1: how closely and for how long the object followed its reference
 
 
-class Trials:
-    """Replays of one reference's commands in `model`, on `threads` threads, up to `capacity` in a call."""
+class Replayer(Protocol):
+    """What a back end gives the trials."""
 
-    def __init__(self, model: mujoco.MjModel, reference: Reference, capacity: int, threads: int) -> None:
+    def start(self, worlds: Worlds, qpos: np.ndarray) -> None:
+        """Put the first simulations at rest at `qpos` (W, 33), each in its world."""
+
+    def play(self, envs: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Take `envs` through `commands` (E, K, 26); return the objects' poses, and which simulations diverged."""
+
+
+class CpuReplayer:
+    def __init__(self, model: mujoco.MjModel, capacity: int, threads: int) -> None:
         self._batch = Batch(model, capacity, threads)
+
+    def start(self, worlds: Worlds, qpos: np.ndarray) -> None:
+        envs = np.arange(len(worlds))
+        worlds.apply(self._batch, envs)
+        self._batch.reset(envs, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self._batch.qpos[envs] = qpos
+
+    def play(self, envs: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        diverged = play_rows(self._batch, envs, commands)
+        return self._batch.qpos[envs, OBJECT_QPOS], diverged
+
+
+class Trials:
+    """Replays of one reference's commands."""
+
+    def __init__(self, replayer: Replayer, reference: Reference) -> None:
+        self._replayer = replayer
         self._meant = with_wait(reference.object_pose)
 
     def run(self, commands: np.ndarray, worlds: Worlds, start: int = 0, lost: float = _LOST) -> Outcomes:
         """Play `commands` (W, N, 26) or (N, 26) from rest at row `start`, where nothing touches the object yet."""
-        batch, meant, count = self._batch, self._meant, len(worlds)
+        meant, count = self._meant, len(worlds)
         commands = _as_received(with_wait(np.broadcast_to(commands, (count, *commands.shape[-2:]))), worlds)
         alive = np.arange(count)
-        worlds.apply(batch, alive)
-        batch.reset(alive, stage=mujoco.mjtStage.mjSTAGE_NONE)
         first = worlds.moved(meant[0])
-        batch.qpos[alive, ROBOT_QPOS], batch.qpos[alive, OBJECT_QPOS] = commands[:, start], first
+        self._replayer.start(worlds, np.hstack([commands[:, start], first]))
 
         tracking, looks = np.zeros(count), range(start, len(meant) - 1, _STRIDE)
         for row in looks:
             end = min(row + _STRIDE, len(meant) - 1)
-            controls = substep_controls(batch.model, commands[alive, row : end + 1])
-            batch.rollout(controls.shape[1], controls, record=(), ids=alive)
-            pose = batch.qpos[alive, OBJECT_QPOS]
+            pose, diverged = self._replayer.play(alive, commands[alive, row : end + 1])
             error = np.linalg.norm(pose[:, :3] - meant[end, :3], axis=1)
             turn = 2 * np.arccos(np.minimum(np.abs(pose[:, 3:] @ meant[end, 3:]), 1))
-            held = (error < lost) & ~batch.warning[alive].reshape(len(alive), -1).any(axis=1)
+            held = (error < lost) & ~diverged
             alive = alive[held]
             tracking[alive] += np.exp(-(error + _TURN_LEVER * turn)[held, None] / _FALLOFF).mean(axis=1)
             if not len(alive):
                 break
         success = np.zeros(count, dtype=bool)
-        success[alive] = arrived(first[alive, :3], meant[-1, :3], batch.qpos[alive, OBJECT_QPOS][:, :3])
+        success[alive] = arrived(first[alive, :3], meant[-1, :3], pose[held, :3])
         return Outcomes(success, tracking / len(looks))
 
 
