@@ -3,7 +3,7 @@
 import numpy as np
 
 from oath_sim.errors import InputError
-from oath_sim.geometry import continuous_quats
+from oath_sim.geometry import apply, continuous_quats, to_transform
 
 PALM_LENGTHS = (0.05, 0.16)  # metres from the wrist to the middle knuckle, a child's to a giant's
 MAX_TRAVEL = 5.0  # metres
@@ -49,11 +49,24 @@ def check_scene(hand: np.ndarray, position: np.ndarray, side: str, source: str) 
     start, rise = position[0], position.max(axis=0) - position[0]
     could_be_up = (start > -0.03) & (start < 0.25) & (rise > 0.04)
     if could_be_up[1] and not could_be_up[2] and rise[1] > rise[2]:
-        motion = f"the object moves {rise[1] * 100:.0f} cm along +y and rises {rise[2] * 100:.0f} cm along z"
-        raise InputError(source, f"the scene seems to be y-up ({motion}); z must be up, with the table at z = 0")
+        raise _y_up(source, rise)
     # Fingers curl towards the palm, which tells the two hands apart.
     wrist, index, little = hand[:, 0], hand[:, 5], hand[:, 17]
     palm = np.cross(index - wrist, little - wrist) * (1 if side == "right" else -1)
     curl = np.vecdot(palm, hand[:, 4::4].mean(axis=1) - wrist) / (np.linalg.norm(palm, axis=1) + 1e-12)
     if np.nanmedian(curl) < -0.02:
         raise InputError(source, f"'side' is '{side}' but the points show the other hand; is one axis flipped?")
+
+
+def check_up_axis(pose: np.ndarray, vertices: np.ndarray, source: str) -> None:
+    """Refuse a y-up scene that the tracks alone do not betray: the mesh stands on y = 0 and is lifted along y."""
+    pose = pose[np.isfinite(pose[:, 0])]
+    clearance = np.abs(apply(to_transform(pose[0]), vertices).min(axis=0))
+    rise = pose[:, :3].max(axis=0) - pose[0, :3]
+    if clearance[1] < 0.01 and clearance[2] > 0.02 and rise[1] > 1.5 * rise[2]:
+        raise _y_up(source, rise)
+
+
+def _y_up(source: str, rise: np.ndarray) -> InputError:
+    motion = f"the object moves {rise[1] * 100:.0f} cm along +y and rises {rise[2] * 100:.0f} cm along z"
+    return InputError(source, f"the scene seems to be y-up ({motion}); z must be up, with the table at z = 0")

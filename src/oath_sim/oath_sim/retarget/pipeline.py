@@ -6,6 +6,7 @@ from pathlib import Path
 
 from oath_sim.cell import Cell
 from oath_sim.demos.demonstration import load_demonstration
+from oath_sim.demos.tracks import check_up_axis
 from oath_sim.errors import InputError, OutOfReach
 from oath_sim.reference.build import build_reference
 from oath_sim.reference.reference import Reference
@@ -28,6 +29,7 @@ def prepare(
     """The reference for `clip`, whose mesh and mass are in the folder `objects`. Bad input raises `InputError`."""
     demo = load_demonstration(Path(clip))
     item = load_object(Path(objects), demo.object_name, mass, friction)
+    check_up_axis(demo.object_pose, item.vertices, demo.source)
     try:
         return build_reference(demo, item, cell, mirror)
     except OutOfReach as error:
