@@ -1,6 +1,9 @@
 """Fixtures for every suite."""
 
+import ctypes.util
 import os
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -64,3 +67,23 @@ def oath(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def can_draw():
+    if sys.platform == "linux" and not (os.environ.get("MUJOCO_GL") or ctypes.util.find_library("OSMesa")):
+        pytest.skip("needs libosmesa6")
+
+
+@pytest.fixture(scope="session")
+def failed_file(trajectory, tmp_path_factory):
+    """The can's trajectory with a hand that opens during the lift."""
+    from oath_sim.retarget.trajectory_file import save_trajectory
+    from oath_sim.retarget.verification import verify
+
+    command = trajectory.grasp.command.copy()
+    command[trajectory.reference.lift_row + 20 :, 6:] = command[trajectory.reference.close_row, 6:]
+    grasp, path = verify(trajectory.reference, trajectory.cell, command), tmp_path_factory.mktemp("failed") / "drop.npz"
+    assert not grasp.verdict.success
+    save_trajectory(replace(trajectory, grasp=grasp, put_back=None), path)
+    return path

@@ -20,13 +20,20 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
+def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block ends well."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(path, "is a folder; name a file")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
         os.replace(scratch, path)
+    except OSError as error:
+        if error.filename in (None, str(scratch)):  # the user knows nothing of the scratch file
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -36,7 +43,7 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+def write_arrays(path: str | Path, arrays: Mapping[str, Any]) -> None:
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
         np.savez_compressed(stream, allow_pickle=False, **arrays)
 

@@ -25,7 +25,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # Python's `yaml.dump` tags tuples like this, as in DexYCB's calibration.
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_sequence)
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.yaml_constructors["tag:yaml.org,2002:seq"])
 
 
 def read_yaml(path: Path) -> Any:
@@ -64,7 +64,7 @@ class Settings(BaseModel):
     @classmethod
     def _key_places(cls) -> dict[str, str]:
         """Each key of this group and of those inside it, with its dotted path: lost indentation is a common slip."""
-        places = {}
+        places: dict[str, str] = {}
         for name, field in cls.model_fields.items():
             for kind in (field.annotation, *get_args(field.annotation)):
                 if isinstance(kind, type) and issubclass(kind, Settings):

@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    clips, rows = arguments.npz_files(args.clips), []
+    clips = arguments.npz_files(args.clips)
+    rows: list[dict[str, Any]] = []
     if args.out.exists() and not args.out.is_dir():
         raise InputError(args.out, "is a file, but --out takes a folder")
     with progress_bar(len(clips)) as bar:

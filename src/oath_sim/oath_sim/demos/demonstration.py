@@ -30,7 +30,7 @@ class Demonstration:
 
     def save(self, path: str | Path) -> None:
         write_arrays(
-            Path(path),
+            path,
             {
                 "hand_joints": self.hand_joints,
                 "object_pos": self.object_pose[:, :3],

@@ -81,8 +81,8 @@ def read_capture(capture: Path) -> Demonstration:
         to_world = {key: transform(rows[key][:, :3], rows[key][:, 3]) for key in (*serials, "apriltag")}
     with _layout(capture / "pose.npz"):
         arrays = ArrayFile(capture / "pose.npz")
-        raw, annotated = arrays["pose_y"].astype(float), arrays["pose_m"].any(axis=(1, 2))
-        tracked = raw[..., 4:].any(axis=-1)  # a missing pose is the identity, which would lie inside the camera
+        raw, annotated = arrays["pose_y"].astype(float), np.abs(arrays["pose_m"]).sum(axis=(1, 2)) > 0
+        tracked = np.abs(raw[..., 4:]).sum(axis=-1) > 0  # a missing pose is written as the identity
         if not tracked[:, grasped].any():
             raise InputError(capture, "the object's pose is missing in every frame")
         poses = inverse(to_world["apriltag"]) @ to_transform(raw[..., [4, 5, 6, 3, 0, 1, 2]])
@@ -93,7 +93,7 @@ def read_capture(capture: Path) -> Demonstration:
     ]
     level = _levelling(resting)
     hand = np.full((len(raw), 21, 3), np.nan)
-    for frame in np.flatnonzero(annotated[: len(raw)]):
+    for frame in np.flatnonzero(annotated[: len(raw)]).tolist():
         hand[frame] = _hand_in_world(capture, frame, {serial: to_world[serial] for serial in serials})
     hand = hand_track(apply(level @ inverse(to_world["apriltag"]), hand), str(capture))
     pose = np.where(tracked[:, grasped, None], to_pose(level @ poses[:, grasped]), np.nan)

@@ -42,8 +42,9 @@ EXAMPLES = (
 )
 
 
-def write_examples(folder: Path) -> list[Path]:
+def write_examples(folder: str | Path) -> list[Path]:
     """Write `folder/*.npz` and `folder/objects/`, and return the demonstrations' paths."""
+    folder = Path(folder)
     clips = [folder / f"{example.name}.npz" for example in EXAMPLES]
     for example, clip in zip(EXAMPLES, clips, strict=True):
         mesh = trimesh.exchange.obj.export_obj(example_mesh(example), digits=6, header=None)

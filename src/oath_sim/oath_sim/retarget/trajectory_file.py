@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 _RETURN = "return_"
 
 
-def save_trajectory(trajectory: Trajectory, path: Path) -> None:
+def save_trajectory(trajectory: Trajectory, path: str | Path) -> None:
     arrays = {
         "format_version": FORMAT_VERSION,
         "frame": "base",

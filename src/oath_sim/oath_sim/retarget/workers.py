@@ -1,5 +1,6 @@
 """Run a function over many tasks in other processes, here or on a Ray cluster. A worker's death costs one retry."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 from oath_sim.errors import InputError
@@ -39,7 +40,7 @@ def map_processes(
                 busy[pipe] = waiting.popleft()
                 with suppress(OSError):  # a worker that died while idle is noticed below
                     pipe.send((function, busy[pipe][0]))
-            for pipe in wait(list(busy)):
+            for pipe in cast(list[Connection], wait(list(busy))):
                 task, attempt = busy.pop(pipe)
                 try:
                     answer = pipe.recv()
@@ -84,7 +85,7 @@ def map_ray(
         raise InputError("--ray", "needs Ray: pip install 'oath_sim[ray]'") from None
     try:
         _knock(address)
-        ray.init(address=address, logging_level="error")
+        ray.init(address=address, logging_level=logging.ERROR)
     except (OSError, ValueError) as error:
         raise InputError(address, f"no Ray cluster answers there ({error})") from error
     try:

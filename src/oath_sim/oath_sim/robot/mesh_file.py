@@ -60,7 +60,7 @@ def working_mesh(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
 def _capped(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
     """Close each hole with a fan. CoACD would take a scan without a bottom for a thin shell, and need minutes."""
     rim = mesh.edges[trimesh.grouping.group_rows(mesh.edges_sorted, require_count=1)].reshape(-1, 2)
-    vertices, faces = [mesh.vertices], [mesh.faces]
+    vertices, faces = [np.array(mesh.vertices)], [np.array(mesh.faces)]
     for index, hole in enumerate(trimesh.graph.connected_components(rim)):
         edges = rim[np.isin(rim[:, 0], hole)]
         vertices.append(mesh.vertices[hole].mean(axis=0, keepdims=True))

@@ -52,7 +52,7 @@ def vendor_hand(path: Path) -> dict[str, VendorLink]:
         raise InputError(path, f"has no collision mesh on '{bare[0]}'")
     return {
         name: VendorLink(
-            trimesh.util.concatenate(shown[name] or solid[name]),
+            sum(shown[name] or solid[name], trimesh.Trimesh()),
             tuple(np.array(mesh.convex_hull.vertices) for mesh in solid[name]),
         )
         for name in frames

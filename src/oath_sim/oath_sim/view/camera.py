@@ -1,5 +1,6 @@
 """Pictures of a trajectory, drawn by MuJoCo without a display."""
 
+import math
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -9,12 +10,14 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oath_sim.errors import OathError
 from oath_sim.retarget.trajectory import Trajectory
-from oath_sim.robot.description import WRIST
+from oath_sim.robot.description import ARM_LINKS, WRIST
 from oath_sim.view.layers import (
     COLOURS,
+    CONTACT_RADIUS,
     LAYER_NAMES,
     LINE_RADIUS,
     LINK_NAMES,
@@ -27,6 +30,7 @@ from oath_sim.view.layers import (
 
 FIELD_OF_VIEW = 35.0  # degrees, vertically
 ELEVATION = -20.0  # degrees; the camera looks a little downward
+_HALF_VIEW = math.tan(math.radians(FIELD_OF_VIEW / 2))
 
 
 @dataclass(frozen=True)
@@ -39,20 +43,36 @@ class Shot:
     azimuth: float = 0.0  # degrees by which the camera walks round from where it would stand
 
 
-def viewpoint(layers: Layers, shot: Shot, row: int = 0) -> tuple[np.ndarray, float, float]:
-    """The point to look at, the distance from it in metres and the azimuth in degrees of the view's direction."""
-    path, wrist = layers.reference_object_pose[:, :3], layers.reference_link_pose[:, LINK_NAMES.index(WRIST), :3]
-    # From the thumb's side and a little ahead, where neither the arm nor the back of the hand hides the grasp.
-    ahead = path[0] - layers.reference_link_pose[len(layers) // 2, LINK_NAMES.index("wrist_2_link"), :3]
-    azimuth = float(np.degrees(np.arctan2(ahead[1], ahead[0]))) - 115 + shot.azimuth
-    points = {
-        "hand": np.concatenate([layers.human_points[row], layers.object_pose[row, None, :3]]),
-        "grasp": np.concatenate([path, wrist]),
-        "cell": np.concatenate([path, layers.reference_link_pose[..., :3].reshape(-1, 3)]),
-    }[shot.camera]
+def viewpoint(layers: Layers, shot: Shot) -> tuple[np.ndarray, float, float]:
+    """The point to look at in each row (N, 3), the distance from it in metres, and the gaze's azimuth in degrees."""
+    azimuth = _clear_azimuth(layers) + shot.azimuth
+    if shot.camera == "hand":
+        centres = 0.6 * layers.human_points.mean(axis=1) + 0.4 * layers.object_pose[:, :3]
+        return centres, 0.17 / _HALF_VIEW, azimuth
+    links = layers.reference_link_pose[:, slice(None) if shot.camera == "cell" else LINK_NAMES.index(WRIST), :3]
+    points = np.concatenate([layers.reference_object_pose[:, :3], links.reshape(-1, 3)])
     low, high = points.min(axis=0), points.max(axis=0)
-    radius = 0.17 if shot.camera == "hand" else 0.42 * float(np.linalg.norm(high - low)) + 0.08
-    return (low + high) / 2, radius / np.tan(np.radians(FIELD_OF_VIEW / 2)), azimuth
+    radius = 0.42 * float(np.linalg.norm(high - low)) + 0.08
+    return np.tile((low + high) / 2, (len(layers), 1)), radius / _HALF_VIEW, azimuth
+
+
+def gaze(azimuth: ArrayLike) -> np.ndarray:
+    """(..., 3) the unit vector along which the camera looks."""
+    turn, tilt = np.radians(azimuth), np.radians(ELEVATION)
+    return np.stack([np.cos(turn), np.sin(turn), np.full_like(turn, np.tan(tilt))], axis=-1) * np.cos(tilt)
+
+
+def _clear_azimuth(layers: Layers) -> float:
+    """Look into the gap between thumb and index finger, as far as the arm is not in the way."""
+    azimuths = np.arange(0.0, 360.0, 10.0)
+    hand = layers.human_points[int(layers.contact_flag.sum(axis=1).argmax())]
+    towards_camera = (hand[5] - hand[17] + 0.5 * (hand[4] - hand[9]))[:2]
+    facing = -gaze(azimuths)[:, :2] @ towards_camera / (np.linalg.norm(towards_camera) + 1e-9)
+    joints = layers.reference_link_pose[:: max(1, len(layers) // 8), : len(ARM_LINKS) - 1, :3]
+    arm = np.linspace(joints[:, :-1], joints[:, 1:], 6).reshape(-1, 3) - hand.mean(axis=0)
+    nearest = np.minimum(arm @ gaze(azimuths).T, -0.2)[..., None] * gaze(azimuths)
+    clearance = np.linalg.norm(arm[:, None] - nearest, axis=-1).min(axis=0)
+    return float(azimuths[np.argmax(facing + 10 * np.minimum(clearance, 0.22))])
 
 
 def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterator[np.ndarray]:
@@ -61,14 +81,15 @@ def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterato
     shown = [solid for solid in solids(trajectory, layers) if solid.layer in shot.layers]
     model = _stage(shown, shot)
     data, scene, camera = mujoco.MjData(model), mujoco.MjvScene(model, len(layers) + 500), mujoco.MjvCamera()
+    centres, camera.distance, camera.azimuth = viewpoint(layers, shot)
+    camera.elevation = ELEVATION
     frame = mujoco.MjrRect(0, 0, *shot.size)
     with closing(_Canvas(model, shot.size)) as canvas:
         for row in rows:
             for index, solid in enumerate(shown):
                 data.mocap_pos[index], data.mocap_quat[index] = solid.poses[row, :3], solid.poses[row, 3:]
             mujoco.mj_forward(model, data)
-            camera.lookat, camera.distance, camera.azimuth = viewpoint(layers, shot, row)
-            camera.elevation = ELEVATION
+            camera.lookat = centres[row]
             mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, camera, mujoco.mjtCatBit.mjCAT_ALL, scene)
             for geom in scene.geoms[: scene.ngeom]:
                 if shown[geom.objid].layer in ("table", "reference"):
@@ -106,6 +127,7 @@ def _stage(shown: list[Solid], shot: Shot) -> mujoco.MjModel:
     spec = mujoco.MjSpec()
     spec.stat.extent, spec.stat.center = 1.0, (0, 0, 0)
     look = spec.visual
+    look.map.znear, look.map.zfar = 0.05, 10
     look.global_.offwidth, look.global_.offheight, look.global_.fovy = *shot.size, FIELD_OF_VIEW
     look.quality.shadowsize, look.quality.numslices, look.quality.numstacks = 2048, 10, 6
     look.headlight.ambient, look.headlight.diffuse, look.headlight.specular = [0.42] * 3, [0.45] * 3, [0.1] * 3
@@ -135,7 +157,7 @@ def _add_marks(scene: mujoco.MjvScene, layers: Layers, row: int, names: Collecti
             geom = scene.geoms[scene.ngeom]
             scene.ngeom += 1
             kind = mujoco.mjtGeom.mjGEOM_CAPSULE
-            mujoco.mjv_initGeom(geom, kind, np.zeros(3), np.zeros(3), np.eye(3).ravel(), np.float32(COLOURS[colour]))
+            mujoco.mjv_initGeom(geom, kind, np.zeros(3), np.zeros(3), np.eye(3).ravel(), np.array(COLOURS[colour], "f"))
             mujoco.mjv_connector(geom, kind, radius, start, end)
             geom.category = mujoco.mjtCatBit.mjCAT_DECOR
 
@@ -148,5 +170,5 @@ def _add_marks(scene: mujoco.MjvScene, layers: Layers, row: int, names: Collecti
     if "path" in names:
         add(layers.path(), LINE_RADIUS, "path")
     if "contacts" in names:
-        add(dots(layers.contact_errors(row)[:, 1]), POINT_RADIUS, "contacts")
+        add(dots(layers.contact_errors(row)[:, 1]), CONTACT_RADIUS, "contacts")
         add(layers.contact_errors(row), LINE_RADIUS, "contact_error")

@@ -8,9 +8,9 @@ import trimesh
 
 from oath_sim.cell import Cell
 from oath_sim.demos.demonstration import BONE_STARTS
-from oath_sim.geometry import apply, to_transform, transform
+from oath_sim.geometry import apply, inverse, to_transform, transform
 from oath_sim.retarget.trajectory import Trajectory
-from oath_sim.robot.description import ARM_LINKS, LINKS, SLOT_LINKS, Box, Rod
+from oath_sim.robot.description import ARM_LINKS, LINKS, MOUNT, SLOT_LINKS, Box, Rod
 from oath_sim.robot.model import ARM_COLOUR, HAND_COLOUR
 from oath_sim.robot.scene import verification_model
 from oath_sim.robot.vendor_hand import vendor_hand
@@ -28,7 +28,7 @@ COLOURS = {  # red, green, blue, opacity
     "contact_error": (0.9, 0.1, 0.1, 1.0),
 }
 TABLE_SIZE = (2.0, 2.0, 0.04)
-POINT_RADIUS, LINE_RADIUS = 0.004, 0.0015
+POINT_RADIUS, CONTACT_RADIUS, LINE_RADIUS = 0.004, 0.006, 0.0015
 GHOST_INSET = 0.0015
 LINK_NAMES = tuple(LINKS)
 
@@ -134,11 +134,13 @@ def shown_cell(cell: Cell) -> Cell:
 def link_meshes(cell: Cell) -> dict[str, trimesh.Trimesh]:
     """Each visible link in its own frame."""
     meshes = {
-        name: trimesh.util.concatenate([_shape_mesh(shape) for shape in link.shapes])
-        for name, link in LINKS.items()
-        if link.shapes
+        name: sum(map(_shape_mesh, link.shapes), trimesh.Trimesh()) for name, link in LINKS.items() if link.shapes
     }
     meshes[ARM_LINKS[0].name] = _shape_mesh(Rod(kind="cylinder", radius=0.075, start=(0, 0, 0), end=(0, 0, 0.1)))
+    # The flange adapter has no collision shape, but without it the hand would seem to float.
+    flange = inverse(to_transform(cell.calibration.mount))[:3, 3]
+    adapter = Rod(kind="cylinder", radius=0.024, start=(0, 0, -0.008), end=tuple(flange))
+    meshes[MOUNT] += _shape_mesh(adapter)
     if path := shown_cell(cell).hand_model:
         meshes |= {name: link.mesh for name, link in vendor_hand(path).items()}
     return {name: _shaded(mesh) for name, mesh in meshes.items()}

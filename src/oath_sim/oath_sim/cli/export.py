@@ -1,0 +1,31 @@
+"""`oath export`"""
+
+import argparse
+from pathlib import Path
+
+from oath_sim.cli.output import add_json, complain, print_written
+from oath_sim.errors import InputError
+from oath_sim.retarget.trajectory_file import load_trajectory
+from oath_sim.view.export import export_csv, export_rosbag
+
+_WRITERS = {"csv": export_csv, "rosbag": export_rosbag}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="TRAJECTORY")
+    parser.add_argument("--out", type=Path, required=True, metavar="PATH", help="a .csv file, or a new bag folder")
+    parser.add_argument("--format", choices=_WRITERS, help="default: csv for .csv, rosbag for a name without a suffix")
+    parser.add_argument("--with-return", action="store_true", help="add the way back, if the file has one")
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    trajectory = load_trajectory(args.file)
+    kind = args.format or {".csv": "csv", "": "rosbag"}.get(args.out.suffix.lower())
+    if not kind or args.out.suffix == ".npz":
+        raise InputError(args.out, "name a .csv file or a new folder for a rosbag, or pass --format")
+    _WRITERS[kind](trajectory, args.out, with_return=args.with_return)
+    if not trajectory.success:
+        complain(f"{args.file}: exported, but this grasp failed in verification: {trajectory.grasp.verdict.reason}")
+    print_written(args.out, args.json)
+    return int(not trajectory.success)

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages about a trajectory, an evaluation or a recorded trial."""

@@ -1,0 +1,29 @@
+"""From a file or folder to its page."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from oath_sim.errors import InputError
+from oath_sim.files import write_text
+from oath_sim.retarget.evaluation import FILE_NAME, load_evaluation
+from oath_sim.retarget.trajectory_file import load_trajectory
+from oath_sim.view.report.evaluation_page import evaluation_page
+from oath_sim.view.report.trajectory_page import trajectory_page
+from oath_sim.view.report.trial_page import trial_page
+from oath_sim.view.trial import bag_folder, read_trial
+
+
+def write_report(source: str | Path, out: str | Path, progress: Callable[[float], object] = lambda done: None) -> None:
+    """Write one HTML file about a trajectory file, an evaluation's folder or a recorded trial's folder."""
+    source, out = Path(source), Path(out)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(out, "must end in .html")
+    if folder := bag_folder(source):
+        page = trial_page(read_trial(folder))
+    elif source.is_dir() or source.suffix == ".json":
+        if not (file := source / FILE_NAME if source.is_dir() else source).is_file():
+            raise InputError(source, f"is neither a recorded trial nor an evaluation with its {FILE_NAME}")
+        page = evaluation_page(load_evaluation(file), file.parent, progress)
+    else:
+        page = trajectory_page(load_trajectory(source))
+    write_text(out, page.html())
