@@ -7,13 +7,10 @@ from tabulate import tabulate
 
 from oath_sim.cli import arguments
 from oath_sim.cli.output import add_json, complain, print_json, progress_bar
-from oath_sim.demos.dataset import Entry, list_clips
-from oath_sim.errors import InputError
+from oath_sim.demos.dataset import BENCHMARK, select_clips
 from oath_sim.retarget.batch import retarget_batch
 from oath_sim.retarget.evaluation import Summary, evaluation_record, save_evaluation, score_clip, summarize
 from oath_sim.retarget.options import METHODS, Options
-
-_BENCHMARK = ("test", "unseen")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--objects", type=Path, metavar="DIR", help="the meshes and masses.csv (default: DIR/objects)")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets trajectories and evaluation.json")
     parser.add_argument("--method", nargs="+", choices=METHODS, default=[Options.method], help="(default: auto)")
-    parser.add_argument("--split", nargs="+", help=f"of clips.csv (default: {' '.join(_BENCHMARK)})")
+    parser.add_argument("--split", nargs="+", help=f"of clips.csv (default: {' '.join(BENCHMARK)})")
     parser.add_argument("--unclean", action="store_true", help="take the clips with clean = 0 in place of the others")
     parser.add_argument("--mirror", action="store_true", help="take left hands too")
     parser.add_argument("--harsh", action="store_true", help="also score robustness in the harsher set of worlds")
@@ -33,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """A failed grasp is a measurement here, so only bad input changes the status."""
-    entries, cell, methods = _chosen(args), arguments.cell_from(args), list(dict.fromkeys(args.method))
+    entries = {entry.path: entry for entry in select_clips(args.data, args.split, not args.unclean, args.mirror)}
+    cell, methods = arguments.cell_from(args), list(dict.fromkeys(args.method))
     scores = []
     with progress_bar(len(entries) * len(methods)) as bar:
         for method in methods:
@@ -60,22 +58,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(tabulate([_row(row) for row in summarize(scores)], "keys", "github", disable_numparse=True))
     return 2 if any(score.path is None for score in scores) else 0
-
-
-def _chosen(args: argparse.Namespace) -> dict[Path, Entry]:
-    entries = list_clips(args.data)
-    splits = {entry.split for entry in entries}
-    if unknown := set(args.split or ()) - splits:
-        raise InputError(args.data, f"has no split '{min(unknown)}'; it has {', '.join(sorted(splits)) or 'none'}")
-    wanted = args.split or splits.intersection(_BENCHMARK) or splits
-    chosen = {
-        entry.path: entry
-        for entry in entries
-        if entry.split in wanted and entry.clean != args.unclean and (entry.side == "right" or args.mirror)
-    }
-    if not chosen:
-        raise InputError(args.data, "has no clip of the kind asked for")
-    return chosen
 
 
 def _row(row: Summary) -> dict[str, str]:

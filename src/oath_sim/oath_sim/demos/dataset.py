@@ -6,12 +6,14 @@ FOLDER/clips.csv        optional, with the columns name and split, and perhaps s
 """
 
 import csv
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from oath_sim.errors import InputError
 from oath_sim.files import check_size
 
+BENCHMARK = ("test", "unseen")
 _MAX_INDEX_BYTES = 64 * 2**20
 
 
@@ -31,6 +33,23 @@ def list_clips(folder: Path) -> list[Entry]:
     if not entries:
         raise InputError(folder, "holds no demonstration")
     return entries
+
+
+def select_clips(
+    folder: Path, splits: Sequence[str] | None = None, clean: bool = True, left: bool = False
+) -> list[Entry]:
+    """The clips to evaluate on: by default the clean right hands of the benchmark's splits, or of all if it has none."""
+    entries = list_clips(folder)
+    present = {entry.split for entry in entries}
+    if unknown := set(splits or ()) - present:
+        raise InputError(folder, f"has no split '{min(unknown)}'; it has {', '.join(sorted(present)) or 'none'}")
+    wanted = splits or present.intersection(BENCHMARK) or present
+    chosen = [
+        each for each in entries if each.split in wanted and each.clean == clean and (left or each.side == "right")
+    ]
+    if not chosen:
+        raise InputError(folder, "has no clip of the kind asked for")
+    return chosen
 
 
 def _read_index(index: Path, clips: Path) -> list[Entry]:

@@ -1,6 +1,8 @@
 """A trained policy, and one closed-loop rollout of it."""
 
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -9,7 +11,7 @@ from torch import Tensor
 
 from oath_sim.cell import Cell
 from oath_sim.errors import InputError
-from oath_sim.learning.checkpoint import Checkpoint
+from oath_sim.learning.checkpoint import SHIPPED, Checkpoint, load_checkpoint
 from oath_sim.learning.network import Network
 from oath_sim.reference.reference import Reference
 from oath_sim.task.clips import Clips, start_row
@@ -38,6 +40,15 @@ class Policy:
     def __call__(self, observation: Tensor) -> Tensor:
         return self._network((observation - self._mean) / self._std)
 
+    def command(self, reference: Reference, model: mujoco.MjModel, cell: Cell) -> np.ndarray:
+        """One rollout, on one thread: that is quickest, and gives the same result on any number of cores."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            return self.roll_out([reference], model, cell)[0]
+        finally:
+            torch.set_num_threads(threads)
+
     @torch.inference_mode()
     def roll_out(
         self, references: Sequence[Reference], model: mujoco.MjModel, cell: Cell, threads: int = 1
@@ -60,3 +71,13 @@ class Policy:
             np.vstack([reference.joint_pos[:start], rows[: len(reference) - start]])
             for reference, start, rows in zip(references, starts, given, strict=True)
         ]
+
+
+def load_policy(path: Path | None = None) -> Policy:
+    """The policy in `path`, or the shipped one."""
+    return _shipped() if path is None else Policy(load_checkpoint(Path(path)))
+
+
+@cache
+def _shipped() -> Policy:
+    return Policy(load_checkpoint(SHIPPED))

@@ -15,7 +15,7 @@ from oath_sim.retarget.options import Options
 from oath_sim.robot.description import ARM, HAND, JOINT_RANGE
 from oath_sim.robot.objects import RigidObject
 from oath_sim.task.perturbation import Perturbation, Worlds
-from oath_sim.task.physics import FastPhysics, fast_model
+from oath_sim.task.physics import EXACT_SHAPES, fast_model
 from oath_sim.task.trials import CpuReplayer, Replayer, Trials
 from oath_sim.task.wrist_moves import twist_jacobians
 
@@ -23,7 +23,6 @@ ROUNDS = 45
 _ROUNDS_TO_RESTART = 15
 _POPULATION, _ELITE, _HEAT, _FINAL = 16, 4, 3, 12  # candidates, those kept, and the worlds of each later stage
 _WORLDS = Perturbation(friction=(0.65, 0.9), mass=(0.9, 1.25), position=0.006, yaw=2, hand_offset=0.5)
-_PHYSICS = FastPhysics(single_hull=2.0)  # no object fills twice its hull, so each keeps its own parts
 _LOST = 0.07  # metres
 _GOOD_TRACKING = 0.45
 _CHANGE_COST = 0.004  # of the mean squared change, in units of the spreads below; it keeps the person's grasp
@@ -116,5 +115,5 @@ def _replayer(cell: Cell, item: RigidObject, options: Options) -> Replayer:
     if options.backend == "warp":
         from oath_sim.task.warp_simulator import WarpReplayer  # an optional extra
 
-        return WarpReplayer(cell, item, _PHYSICS, _POPULATION)
-    return CpuReplayer(fast_model(cell, item, _PHYSICS), _POPULATION, options.threads)
+        return WarpReplayer(cell, item, EXACT_SHAPES, _POPULATION)
+    return CpuReplayer(fast_model(cell, item, EXACT_SHAPES), _POPULATION, options.threads)

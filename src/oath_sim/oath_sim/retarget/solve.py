@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
@@ -15,50 +16,68 @@ from oath_sim.retarget.robustness import robustness
 from oath_sim.retarget.search import Search
 from oath_sim.retarget.trajectory import Leg, Trajectory
 from oath_sim.retarget.verification import verify
-from oath_sim.robot.description import JOINT_RANGE
 from oath_sim.robot.scene import verification_model
-from oath_sim.task.squeeze import squeeze_offsets
+from oath_sim.task.squeeze import squeezed_command
+
+if TYPE_CHECKING:
+    from oath_sim.learning.policy import Policy
 
 Progress = Callable[[str, float], None]
 
+_WITH_POLICY = ("policy", "auto")
 _PATIENCE = 6  # candidates that are looked at after one has held in all its worlds, for closer tracking
+
+
+def _silent(stage: str, fraction: float) -> None:
+    pass
 
 
 def solve(
     reference: Reference, cell: Cell, options: Options = Options(), progress: Progress | None = None
 ) -> Trajectory:
     """`progress(stage, fraction)` is called along the way, and cancels the work if it raises."""
-    report = progress or (lambda stage, fraction: None)
-    method = options.method if reference.reachable else "kinematic"
-    command, policy_hash, metrics = reference.joint_pos, "", {}
-    if method in ("policy", "auto"):
-        from oath_sim.retarget.rollout import load_policy, policy_command  # torch takes seconds to import
-
-        policy = load_policy(options.policy)
-
+    report = progress or _silent
+    if options.method in _WITH_POLICY:
+        _policy(options)  # loading it is no part of a clip's compute, and a bad file is refused before any work
     started = time.perf_counter()
     model = verification_model(cell, reference.item)
-    if method in ("policy", "auto"):
-        report("policy", 0.05)
-        command, policy_hash = policy_command(policy, reference, model, cell), policy.checkpoint.digest
-        metrics["rollout_seconds"] = time.perf_counter() - started
-    elif method == "search":
-        command = np.clip(command + squeeze_offsets(reference, model, cell), *JOINT_RANGE.T)
-
-    if method in ("search", "auto"):
-        search = Search(reference, cell, command, options)
-        grasp = _best_verified(search, reference, cell, model, lambda done: report("search", 0.1 + 0.75 * done))
-        metrics["searched"] = float(not np.allclose(grasp.command, command))
-    else:
-        report("verification", 0.5)
-        grasp = verify(reference, cell, command, model)
+    grasp, policy_hash, searched = find_grasp(reference, cell, model, options, report)
     report("robustness", 0.85)
     robust = robustness(reference, model, grasp.command, options.seed, options.threads) if reference.reachable else 0.0
     report("return", 0.95)
     put_back = plan_put_back(reference, cell, grasp) if grasp.verdict.success else None
-    metrics |= fidelity(reference, grasp, model) | {"solve_seconds": time.perf_counter() - started}
+    metrics = fidelity(reference, grasp, model) | {
+        "searched": float(searched),
+        "solve_seconds": time.perf_counter() - started,
+    }
     report("done", 1.0)
     return Trajectory(reference, cell, grasp, put_back, options.method, options.seed, policy_hash, robust, metrics)
+
+
+def find_grasp(
+    reference: Reference, cell: Cell, model: mujoco.MjModel, options: Options, report: Progress = _silent
+) -> tuple[Leg, str, bool]:
+    """The verified commands, the hash of the policy if one ran, and whether the search changed them."""
+    method = options.method if reference.reachable else "kinematic"
+    command, policy_hash = reference.joint_pos, ""
+    if method in _WITH_POLICY:
+        report("policy", 0.05)
+        policy = _policy(options)
+        command, policy_hash = policy.command(reference, model, cell), policy.checkpoint.digest
+    elif method == "search":
+        command = squeezed_command(reference, model, cell)
+    if method in ("search", "auto"):
+        search = Search(reference, cell, command, options)
+        grasp = _best_verified(search, reference, cell, model, lambda done: report("search", 0.1 + 0.75 * done))
+        return grasp, policy_hash, not np.allclose(grasp.command, command)
+    report("verification", 0.5)
+    return verify(reference, cell, command, model), policy_hash, False
+
+
+def _policy(options: Options) -> "Policy":
+    from oath_sim.learning.policy import load_policy  # torch takes seconds to import
+
+    return load_policy(options.policy)
 
 
 def _best_verified(

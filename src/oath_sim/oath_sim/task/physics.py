@@ -19,10 +19,16 @@ from oath_sim.settings import Settings
 class FastPhysics(Settings):
     """What training and search give up of the verification world for speed."""
 
-    rate: PositiveInt = Field(default=240, multiple_of=30)  # Hz
+    rate: PositiveInt = Field(default=120, multiple_of=30)  # Hz
     integrator: Literal["implicitfast", "discrete"] = "discrete"
+    iterations: PositiveInt = 20  # of the constraint solver, at most
     finger_collisions: bool = True
+    multiple_contacts: bool = True  # between one pair of shapes
     single_hull: PositiveFloat = 0.93  # an object that fills this share of its convex hull collides as that hull
+
+
+# No object fills twice its hull, so each keeps its own parts.
+EXACT_SHAPES = FastPhysics(rate=240, single_hull=2.0)
 
 
 def collision_parts(item: RigidObject, fast: FastPhysics) -> tuple[np.ndarray, ...]:
@@ -41,8 +47,11 @@ def fast_spec(cell: Cell, item: RigidObject, fast: FastPhysics) -> mujoco.MjSpec
         elif geom.contype == Kind.HAND and not fast.finger_collisions:
             geom.conaffinity = 0
     add_object(spec, item, collision_parts(item, fast)).add_freejoint()
-    spec.option.tolerance, spec.option.ls_tolerance, spec.option.iterations = 1e-6, 0.05, 20
+    spec.option.tolerance, spec.option.ls_tolerance, spec.option.iterations = 1e-5, 0.1, fast.iterations
     spec.option.ccd_tolerance = 1e-5
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND  # a grasp is one island, and finding it costs time
+    if not fast.multiple_contacts:
+        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
     return spec
 
 

@@ -7,7 +7,11 @@ from oath_sim.cell import Cell
 from oath_sim.geometry import apply, smoothstep, to_transform
 from oath_sim.reference.reference import RATE, Reference
 from oath_sim.reference.statics import GRAVITY, solve_grip
-from oath_sim.robot.description import HAND, SLOT_LINKS
+from oath_sim.robot.description import HAND, JOINT_RANGE, SLOT_LINKS
+
+
+def squeezed_command(reference: Reference, model: mujoco.MjModel, cell: Cell) -> np.ndarray:
+    return np.clip(reference.joint_pos + squeeze_offsets(reference, model, cell), *JOINT_RANGE.T)
 
 
 def squeeze_offsets(reference: Reference, model: mujoco.MjModel, cell: Cell) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Measurements beyond `oath eval`: run `python -m oath_sim.benchmarks --help`."""

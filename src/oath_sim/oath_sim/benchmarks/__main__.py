@@ -1,0 +1,66 @@
+"""`python -m oath_sim.benchmarks`"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from oath_sim.benchmarks.closed_loop import measure_policies
+from oath_sim.benchmarks.comparison import compare, plot_comparison
+from oath_sim.benchmarks.learning_curves import plot_learning_curves
+from oath_sim.benchmarks.speed import measure_speed
+from oath_sim.cli.arguments import count
+from oath_sim.cli.output import print_json, progress_bar
+from oath_sim.demos.dataset import select_clips
+from oath_sim.errors import OathError
+from oath_sim.retarget.evaluation import load_evaluation
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m oath_sim.benchmarks")
+    commands = parser.add_subparsers(dest="command", required=True)
+    speed = commands.add_parser("speed", help="where time and memory go")
+    sampler = commands.add_parser("sampler", help="success and compute beside a receding-horizon sampler")
+    for command in (speed, sampler):
+        command.add_argument("data", type=Path, help="a data set, as for `oath eval`")
+        command.add_argument("--clips", type=count, default=20, help="how many, evenly spread over the benchmark")
+    sampler.add_argument("--samples", type=count, default=64)
+    sampler.add_argument("--plot", type=Path, metavar="PNG")
+    policies = commands.add_parser("policies", help="closed-loop and verified success on an evaluation's references")
+    policies.add_argument("evaluation", type=Path, help="a folder from `oath eval`")
+    policies.add_argument("policies", type=Path, nargs="*", help="(default: the shipped one)")
+    curves = commands.add_parser("curves", help="plot the learning curves of checkpoints")
+    curves.add_argument("checkpoints", type=Path, nargs="+")
+    curves.add_argument("--plot", type=Path, metavar="PNG", required=True)
+    args = parser.parse_args()
+    try:
+        _run(args)
+    except OathError as error:
+        parser.exit(2, f"{error}\n")
+
+
+def _run(args: argparse.Namespace) -> None:
+    if args.command == "curves":
+        plot_learning_curves(args.checkpoints, args.plot)
+    elif args.command == "policies":
+        splits: dict[str, dict[str, Path]] = {}
+        for score in load_evaluation(args.evaluation):
+            if score.path:
+                splits.setdefault(score.split, {})[score.name] = args.evaluation / score.path
+        chosen = args.policies or [None]
+        print_json({split: measure_policies(list(paths.values()), chosen) for split, paths in splits.items()})
+    else:
+        paths = sorted(entry.path for entry in select_clips(args.data))
+        clips = [paths[index] for index in np.unique(np.linspace(0, len(paths) - 1, args.clips).round().astype(int))]
+        if args.command == "speed":
+            print_json(measure_speed(clips, args.data / "objects"))
+            return
+        with progress_bar(len(clips)) as bar:
+            figures = compare(clips, args.data / "objects", args.samples, bar.update)
+        print_json(figures)
+        if args.plot:
+            plot_comparison(figures, args.plot)
+
+
+if __name__ == "__main__":
+    main()

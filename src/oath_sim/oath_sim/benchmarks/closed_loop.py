@@ -1,0 +1,42 @@
+"""The paper's measure: the policy in the physics that it was trained in, ending within 10 cm of the goal."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from oath_sim.learning.policy import load_policy
+from oath_sim.retarget.trajectory_file import load_trajectory
+from oath_sim.retarget.verification import replay, verify
+from oath_sim.robot.scene import OBJECT_QPOS, verification_model
+from oath_sim.task.clips import start_row
+from oath_sim.task.physics import fast_model
+from oath_sim.task.squeeze import squeezed_command
+from oath_sim.task.success import GOAL_RADIUS
+
+
+def measure_policies(trajectories: Sequence[Path], policies: Sequence[Path | None]) -> dict[str, dict[str, float]]:
+    """Success on the references in saved `trajectories`, for each policy and for the squeeze with no network."""
+    loaded = {str(path or "shipped"): load_policy(path) for path in policies}
+    results: dict[str, list[tuple[bool, bool]]] = {name: [] for name in loaded}
+    squeezed = []
+    for path in trajectories:
+        trajectory = load_trajectory(path)
+        reference, cell = trajectory.reference, trajectory.cell
+        world = verification_model(cell, reference.item)
+        squeezed.append(verify(reference, cell, squeezed_command(reference, world, cell), world).verdict.success)
+        for name, policy in loaded.items():
+            recipe = policy.checkpoint.recipe
+            model, start = fast_model(cell, reference.item, recipe.physics), start_row(reference, recipe.actions)
+            # The simulator is deterministic, so the rollout's commands from its start give the rollout again.
+            command = policy.command(reference, model, cell)[start:]
+            end = replay(model, command, np.concatenate([command[0], reference.object_pose[0]])).qpos[-1, OBJECT_QPOS]
+            verdict = verify(reference, cell, policy.command(reference, world, cell), world).verdict
+            results[name].append(
+                (np.linalg.norm(end[:3] - reference.object_pose[-1, :3]) <= GOAL_RADIUS, verdict.success)
+            )
+    figures = {
+        name: dict(zip(("closed_loop", "verified"), np.mean(rows, axis=0).tolist(), strict=True))
+        for name, rows in results.items()
+    }
+    return figures | {"squeeze alone": {"verified": float(np.mean(squeezed))}}
