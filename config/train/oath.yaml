@@ -1,8 +1,13 @@
 # The shipped policy's recipe. It lists what differs from paper.yaml; docs/training.md gives the reasons.
-steps: 8000000
+steps: 1500000
 environments: 256
-validate_every: 400000
+validate_every: 500000
 hidden: [256, 128]
+
+physics:
+  rate: 240
+  iterations: 5
+  multiple_contacts: false
 
 data:
   mirror: true
@@ -40,7 +45,6 @@ episodes:
   randomization: {friction: [0.6, 1.0], mass: [0.8, 1.3], position: 0.005, yaw: 2, hand_offset: 1}
 
 ppo:
-  horizon: 32
   epochs: 4
   learning_rate: 0.0004
   schedule: linear

@@ -38,7 +38,7 @@ def list_clips(folder: Path) -> list[Entry]:
 def select_clips(
     folder: Path, splits: Sequence[str] | None = None, clean: bool = True, left: bool = False
 ) -> list[Entry]:
-    """The clips to evaluate on: by default the clean right hands of the benchmark's splits, or of all if it has none."""
+    """By default the clean right hands of the benchmark splits, or of every split where there are no such."""
     entries = list_clips(folder)
     present = {entry.split for entry in entries}
     if unknown := set(splits or ()) - present:

@@ -7,7 +7,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from oath_sim.cell import Cell
-from oath_sim.geometry import to_transform
+from oath_sim.geometry import apply, to_transform
 from oath_sim.reference.reference import OUT_OF_REACH, RATE, Reference
 from oath_sim.retarget.trajectory import Leg, Verdict
 from oath_sim.robot.description import ARM, JOINT_SPEED
@@ -15,6 +15,7 @@ from oath_sim.robot.scene import OBJECT_QPOS, ROBOT_QPOS, verification_model
 from oath_sim.task.physics import substep_controls
 from oath_sim.task.success import arrived, with_wait
 
+_AIRBORNE = 0.02  # metres
 _ASTRAY = 0.03  # metres from the reference at which the object counts as lost, for the time in a failure's reason
 
 
@@ -68,12 +69,13 @@ def _failure(reference: Reference, command: np.ndarray, played: Replay) -> tuple
     if arrived(meant[0, :3], meant[-1, :3], played.final[OBJECT_QPOS][:3]):
         return "", ""
 
-    up = to_transform(poses)[:, :3, :3] @ to_transform(meant[0])[2, :3]
-    rise = poses[:, 2] - poses[0, 2]
+    frames = to_transform(poses)
+    up = frames[:, :3, :3] @ frames[0, 2, :3]
+    lowest = apply(frames, reference.item.hull.vertices)[:, :, 2].min(axis=1)
     astray = np.linalg.norm(poses[:, :3] - meant[:, :3], axis=1) > _ASTRAY
     lost = int(np.flatnonzero(~astray)[-1])
     tipped = np.flatnonzero(up[:, 2] < np.cos(np.pi / 4))
-    if rise.max() > _ASTRAY:
+    if lowest.max() > lowest[0] + _AIRBORNE:
         return "slipped", f"slipped at {lost / RATE:.1f} s"
     if len(tipped):
         return "knocked_over", f"knocked over at {tipped[0] / RATE:.1f} s"

@@ -1,0 +1,162 @@
+"""The four methods, verification, and `oath eval`."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+import pytest
+
+from oath_sim.cell import Cell, Placement
+from oath_sim.demos.demonstration import load_demonstration
+from oath_sim.errors import InputError
+from oath_sim.retarget.evaluation import load_evaluation
+from oath_sim.retarget.options import Options
+from oath_sim.retarget.pipeline import prepare, retarget
+from oath_sim.retarget.robustness import robustness
+from oath_sim.retarget.search import Search
+from oath_sim.retarget.solve import solve
+from oath_sim.retarget.trajectory_file import load_trajectory, save_trajectory
+from oath_sim.retarget.verification import verify
+from oath_sim.robot.scene import verification_model
+from oath_sim.task.perturbation import Perturbation
+from oath_sim.task.success import arrived
+from oath_sim.task.wrist_moves import twist_jacobians
+
+CELL = Cell()
+
+
+def test_a_plain_replay_of_the_file_agrees_with_its_verdict(trajectory_file):
+    saved = np.load(trajectory_file, allow_pickle=False)
+    model = verification_model(CELL, load_trajectory(trajectory_file).reference.item)
+    data, command, dt = mujoco.MjData(model), saved["command"], float(saved["dt"])
+    data.qpos = np.concatenate([command[0], saved["object_pose"][0]])
+    times, path = np.arange(len(command)) * dt, []
+    for step in range(round((times[-1] + 0.5) * 960)):
+        if step % 32 == 0:
+            path.append(data.qpos[26:29].copy())
+        data.ctrl = [np.interp(step / 960, times, column) for column in command.T]
+        mujoco.mj_step(model, data)
+    meant = saved["reference_object_pose"][:, :3]
+    assert saved["success"] and np.linalg.norm(data.qpos[26:29] - meant[-1]) < 0.02
+    np.testing.assert_allclose(path[: len(command)], saved["object_pose"][:, :3], atol=1e-3)
+    assert saved["object_error"] == pytest.approx(np.linalg.norm(path[: len(command)] - meant, axis=1).mean(), abs=2e-4)
+
+
+def test_the_file_keeps_everything(trajectory, trajectory_file, tmp_path):
+    loaded = load_trajectory(trajectory_file)
+    assert (loaded.cell, loaded.grasp.verdict, loaded.metrics) == (CELL, trajectory.grasp.verdict, trajectory.metrics)
+    assert loaded.reference.findings == trajectory.reference.findings
+    assert loaded.policy_hash == trajectory.policy_hash != ""
+    save_trajectory(loaded, tmp_path / "again.npz")
+    np.testing.assert_equal(dict(np.load(tmp_path / "again.npz")), dict(np.load(trajectory_file)))
+
+
+@pytest.mark.parametrize(
+    ("final", "expected"),
+    [((0, 0.09, 0.12), True), ((0, 0.11, 0.12), False), ((0, 0, 0.061), True), ((0, 0, 0.059), False)],
+)
+def test_success_needs_both_nearness_and_height(final, expected):
+    assert arrived(np.zeros(3), np.array([0, 0, 0.12]), np.array(final)) == expected
+
+
+def test_kinematic_has_no_residual_and_the_policy_lifts(references):
+    kinematic, policy = (solve(references[2], CELL, Options(method)) for method in ("kinematic", "policy"))
+    np.testing.assert_array_equal(kinematic.grasp.command, references[2].joint_pos)
+    assert not kinematic.success and kinematic.robustness == 0 and kinematic.put_back is None
+    assert policy.success and policy.grasp.verdict.object_error < 0.012
+
+
+def test_a_failure_says_why(trajectory):
+    reference, command = trajectory.reference, trajectory.grasp.command
+    opened = command[reference.close_row, 6:]
+
+    def verdict(start, hand=opened, arm=None):
+        changed = command.copy()
+        changed[start:, 6:] = hand
+        changed[:, :6] += 0 if arm is None else arm
+        return verify(reference, CELL, changed).verdict
+
+    assert verdict(reference.close_row).cause == "not_lifted"
+    dropped = verdict(len(command) - 15)
+    assert dropped.cause == "slipped"
+    assert float(dropped.reason.split()[2]) == pytest.approx((len(command) - 15) / 30, abs=0.2)
+    assert verdict(len(command), arm=0.2 * (np.arange(len(command))[:, None] > 70)).cause == "too_fast"
+
+
+def test_a_swipe_knocks_the_bottle_over(references):
+    reference = references[2]
+    command = np.tile(reference.joint_pos[reference.close_row], (len(reference), 1))
+    sweep = np.linalg.solve(twist_jacobians(command[:1, :6], CELL)[0], [0, 0.2, 0, 0, 0, 0])
+    command[:, :6] += np.clip(np.arange(len(command)) / 15, 0, 1)[:, None] * sweep
+    assert verify(reference, CELL, command).verdict.reason.startswith("knocked over at")
+
+
+def test_the_search_finds_a_grasp_that_the_commands_lacked_on_any_number_of_threads(references):
+    reference, found = references[0], []
+    for threads in (1, 2):
+        candidates = Search(reference, CELL, reference.joint_pos, Options(seed=3, threads=threads)).candidates(
+            lambda _: None
+        )
+        assert next(candidates).held < 0.5
+        found.append(next(candidate for candidate in candidates if candidate.held > 0.9).command)
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_array_equal(found[0][: reference.close_row], reference.joint_pos[: reference.close_row])
+    assert verify(reference, CELL, found[0]).verdict.success
+
+
+def test_robustness_falls_in_worse_worlds(trajectory):
+    reference, command = trajectory.reference, trajectory.grasp.command
+    slippery = Perturbation(friction=(0.02, 0.3))
+    assert trajectory.robustness >= 0.9
+    assert robustness(reference, verification_model(CELL, reference.item), command, 0, perturbation=slippery) < 0.7
+
+
+def test_progress_rises_and_can_cancel(references):
+    seen = []
+
+    def progress(stage, fraction):
+        seen.append(fraction)
+        if len(seen) == 4:
+            raise KeyboardInterrupt
+
+    anvil = replace(references[0], item=replace(references[0].item, mass=20.0))
+    with pytest.raises(KeyboardInterrupt):
+        solve(anvil, CELL, Options("search"), progress)
+    assert seen == sorted(seen) and seen[-1] < 0.5
+
+
+def test_out_of_reach_is_a_failed_grasp_unless_the_user_placed_it(examples, tmp_path):
+    demo = load_demonstration(examples / "can.npz")
+    rise = 6 * (demo.object_pose[:, 2] - demo.object_pose[0, 2])
+    hand, pose = demo.hand_joints + rise[:, None, None] * [0, 0, 1], demo.object_pose + np.outer(rise, np.eye(7)[2])
+    replace(demo, hand_joints=hand, object_pose=pose).save(tmp_path / "high.npz")
+    result = retarget(tmp_path / "high.npz", examples / "objects")
+    assert not result.success and result.grasp.verdict.reason.startswith("out of reach")
+    save_trajectory(result, tmp_path / "failed.npz")
+    assert not load_trajectory(tmp_path / "failed.npz").reference.reachable
+    with pytest.raises(InputError, match=r"can\.npz: the placement at \(2, 0\) is out of reach"):
+        prepare(examples / "can.npz", examples / "objects", Cell(placement=Placement(x=2, y=0)))
+
+
+def test_eval_counts_every_clip_of_the_benchmark_splits(oath, examples, tmp_path):
+    shutil.copytree(examples, tmp_path / "data")
+    (tmp_path / "data/cut.npz").write_bytes((examples / "can.npz").read_bytes()[:500])
+    (tmp_path / "data/clips.csv").write_text("name,split,clean\ncan,train,1\nbox,test,0\nbottle,unseen,1\ncut,test,1\n")
+    status, out, err = oath("eval", tmp_path / "data", "--out", tmp_path, "--method", "policy", "kinematic", "--json")
+    assert status == 2 and "cut.npz" in err
+    rows = {(row["method"], row["split"], row["object"]): row for row in json.loads(out)["summary"]}
+    assert [rows["policy", split, "all"]["success"] for split in ("test", "unseen", "all")] == [0, 1, 0.5]
+    assert rows["policy", "all", "all"]["success_interval"] == pytest.approx([0.0945, 0.9055], abs=1e-4)
+    assert rows["kinematic", "all", "bottle"]["object_error"] is None
+    assert [score.name for score in load_evaluation(tmp_path)] == ["bottle", "cut"] * 2
+    assert (
+        "| policy " in oath("eval", tmp_path / "data", "--out", tmp_path, "--method", "policy", "--split", "unseen")[1]
+    )
+
+
+@pytest.mark.parametrize("name", ["004_sugar_box-s01-20200709_142517", "011_banana-s04-20200903_110150"])
+def test_real_training_clips_succeed(shared, name):
+    result = retarget(shared / f"data/clips/{name}.npz", shared / "data/objects")
+    assert result.success and result.grasp.verdict.object_error < 0.012
