@@ -4,6 +4,7 @@ FRAME = "base"
 
 BUILD_REFERENCE, RETARGET, PLAY = "oath/build_reference", "oath/retarget", "oath/play"
 CONFIRM, STOP, RESET, CALIBRATE = "oath/confirm", "oath/stop", "oath/reset", "oath/calibrate"
+CALIBRATION_STEP = "oath/calibration_step"
 START_RECORDING, FINISH_RECORDING = "oath/start_recording", "oath/finish_recording"
 
 REFERENCE, TRAJECTORY, CALIBRATION = "oath/reference", "oath/trajectory", "oath/calibration"

@@ -78,6 +78,15 @@ class Placement(Settings):
     yaw: float | None = None  # degrees by which the demonstration is turned about z; None picks the best
 
 
+class Residuals(Settings):
+    """How well each measurement of `oath-calibrate` fitted; None where it was never taken."""
+
+    hand: float | None = None  # rad between two readings of the flat hand, the largest
+    mount: float | None = None  # metres, root mean square
+    table: float | None = None
+    latency: float | None = None  # rad between the measured arm and its delayed targets, root mean square
+
+
 class Calibration(Settings):
     """What was measured on the cell."""
 
@@ -87,6 +96,8 @@ class Calibration(Settings):
     hand_signs: Annotated[tuple[Literal[-1, 1], ...], *PerHandJoint] = (1,) * 20
     hand_offsets: Annotated[tuple[float, ...], *PerHandJoint] = (0.0,) * 20
     latency: float = Field(default=0.0, ge=-0.5, le=0.5)  # seconds by which the arm trails the hand
+    revision: int = Field(0, ge=0)  # counts the runs of `oath-calibrate`
+    residuals: Residuals = Residuals()
 
     @property
     def geometry_id(self) -> str:

@@ -1,6 +1,9 @@
 """`oath-emulator`: a UR controller and a Wuji hand on a loopback address."""
 
 import argparse
+import contextlib
+import gc
+import os
 import time
 from pathlib import Path
 
@@ -22,6 +25,10 @@ def emulate() -> int:
     signalled: list[float] = []
     on_shutdown(lambda _: signalled.append(time.monotonic()))
     emulator = Emulator(args.address, Cell.load(args.cell), parse_fault(args.fault) if args.fault else None)
+    # A real controller is never starved of time, nor does it pause to collect garbage.
+    with contextlib.suppress(PermissionError):
+        os.nice(-10)
+    gc.freeze()
     emulator.run(lambda: bool(signalled) and (not emulator.in_use or time.monotonic() > signalled[0] + _LINGER))
     return 0
 

@@ -65,3 +65,7 @@ def prefer_real_time() -> None:
     """Ask for real-time scheduling of this thread. Most accounts may not, and then ticks are only less even."""
     with contextlib.suppress(PermissionError):
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(20))
+
+
+def leave_real_time() -> None:
+    os.sched_setscheduler(0, os.SCHED_OTHER | os.SCHED_RESET_ON_FORK, os.sched_param(0))

@@ -47,6 +47,14 @@ class Player:
         with contextlib.suppress(Fault):
             self._child.send("stop", fault)
 
+    def disconnect(self) -> bool:
+        """Return whether this player can be used again."""
+        try:
+            self._child.send("close")
+            return self._child.receive(_PATIENCE) is True
+        except Fault:
+            return False
+
     def kill(self) -> None:
         """From any thread. The arm's process notices, and stops the arm."""
         self._child.process.kill()

@@ -1,14 +1,13 @@
 """The process that streams. No ROS callback or file write shares its GIL, and it outlives a crash of the arm's."""
 
 import contextlib
-import os
 import select
 from collections import deque
 from multiprocessing.connection import Connection
 from typing import Any
 
 from oath_ros.hardware.child import on_stop_signal, parent_pipe
-from oath_ros.hardware.clock import prefer_real_time
+from oath_ros.hardware.clock import leave_real_time, prefer_real_time
 from oath_ros.hardware.emulator.robot import EmulatedRobot
 from oath_ros.hardware.fault import Fault
 from oath_ros.hardware.plan import Plan
@@ -48,14 +47,17 @@ class Requests:
         if self._hardware != "sim":
             prefer_real_time()
         run = stream(self._robot, self._trajectory, plan, self._settings, self._check_requests, self._report)
-        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        leave_real_time()
         while self._samples:
             self._pipe.send(self._samples.popleft())
         return run
 
-    def close(self) -> None:
-        if self._robot:
-            self._robot.close()
+    def close(self) -> bool:
+        """Disconnect. Return whether this process can play again, which it cannot after a signal."""
+        robot, self._robot = self._robot, None
+        if robot:
+            robot.close()
+        return not self._signals
 
     def _check_requests(self) -> None:
         if self._signals:

@@ -54,7 +54,7 @@ class Trials:
         self.fault: Fault | None = None
         self._activity, self._prompt = IDLE, ""
         self._busy, self._lock, self._confirmed = threading.Lock(), threading.Lock(), threading.Event()
-        self._passed = b""
+        self._passed, self._stops = b"", 0
 
     @property
     def status(self) -> tuple[str, str, str]:
@@ -94,7 +94,7 @@ class Trials:
 
     def stop(self, fault: Fault) -> None:
         with self._lock:
-            self.fault = self.fault or fault
+            self.fault, self._stops = self.fault or fault, self._stops + 1
             self.player.stop(fault)
 
     def reset(self) -> bool:
@@ -102,10 +102,13 @@ class Trials:
         if not self._busy.acquire(blocking=False):
             return False
         try:
-            if fault := self.fault:
+            stops = self._stops
+            if self.fault and not self.player.disconnect():
                 self.player.close()
-                with self._lock:
-                    self.player, self.fault = Player(), None if self.fault is fault else self.fault
+                self.player = Player()
+            with self._lock:
+                if self._stops == stops:  # a stop that came meanwhile stays latched
+                    self.fault = None
             return True
         finally:
             self._busy.release()

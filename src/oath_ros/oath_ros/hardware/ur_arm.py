@@ -31,7 +31,7 @@ class UrArm:
         )
         self._child = Child("oath_ros.hardware.ur_process", "arm")
         self._unanswered = 0
-        self._engaged = False
+        self._engaged, self._trusted = False, True
         try:
             self._ask("connect", self._address)
         except Fault as fault:
@@ -59,11 +59,15 @@ class UrArm:
         self._unanswered += 1
 
     def read(self) -> ArmState:
-        while self._child.has_message():
-            self._unanswered -= 1
-            self._state = self._child.receive(0)
-        if self._age.of(self._state.timestamp) > self._stale_after:
-            raise Fault("arm_stale", f"no new state from the arm for {self._stale_after * 1000:.0f} ms")
+        try:
+            while self._child.has_message():
+                self._unanswered -= 1
+                self._state = self._child.receive(0)
+            if self._age.of(self._state.timestamp) > self._stale_after:
+                raise Fault("arm_stale", f"no new state from the arm for {self._stale_after * 1000:.0f} ms")
+        except Fault:
+            self._trusted = False
+            raise
         return self._state
 
     def begin_stop(self) -> None:
@@ -72,16 +76,19 @@ class UrArm:
             self._child.send("stop")
 
     def finish_stop(self) -> None:
-        """Wait for the stop. If the arm's process cannot confirm it, end that process and stop by another way."""
-        engaged, self._engaged, self._unanswered = self._engaged, False, 0
+        """Make sure that our program has ended: one that is only paused would resume when the safeguard clears."""
+        engaged, self._engaged, self._unanswered, ended = self._engaged, False, 0, None
         try:
-            while self._child.receive(timeout=2 + self._settings.watchdog) is not None:
-                pass
+            while not isinstance(ended, bool):
+                # With its link in doubt, the library must not get the time to reconnect and upload again.
+                ended = self._child.receive(timeout=3.0 if self._trusted else 0.05)
         except Fault:
+            self._trusted = False
+        if not self._trusted:
             self._child.close(patience=0)
-            if engaged:
-                with contextlib.suppress(OSError):
-                    ask_dashboard(self._address, "stop")
+        if engaged and ended is not True:
+            with contextlib.suppress(OSError):  # then the watchdog remains
+                ask_dashboard(self._address, "stop")
 
     def close(self) -> None:
         self._child.close(patience=2)

@@ -8,15 +8,15 @@ import contextlib
 import math
 import os
 import time
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from oath_ros.hardware.child import on_stop_signal, parent_pipe
-from oath_ros.hardware.clock import prefer_real_time
+from oath_ros.hardware.clock import leave_real_time, prefer_real_time
 from oath_ros.hardware.fault import Fault
 from oath_ros.hardware.robot import PERIOD
-from oath_ros.hardware.ur_state import PLAYING, ArmState
+from oath_ros.hardware.ur_sockets import RtdeSockets
+from oath_ros.hardware.ur_state import PLAYING, STOPPED, ArmState
 
 _VARIABLES = (
     "timestamp actual_q actual_qd actual_TCP_pose robot_mode runtime_state safety_status_bits "
@@ -30,20 +30,16 @@ _IN_USE = (
 )
 
 
-def _open_sockets() -> dict[int, int]:
-    """The inode behind each of this process's sockets."""
-    return {int(path.name): path.stat().st_ino for path in list(Path("/proc/self/fd").iterdir()) if path.is_socket()}
-
-
 class Session:
     """One connection to the controller. Each public method is a request that the player can make."""
 
     def __init__(self) -> None:
         self._receive: Any = None
         self._control: Any = None
-        self._sockets: dict[int, int] = {}
+        self._sockets: RtdeSockets | None = None
         self._target: Sequence[float] = ()
         self._teaching = False
+        self._spent: Any = None
 
     def connect(self, address: str) -> ArmState:
         """Read only: building the control object would stop any program that the robot runs."""
@@ -65,7 +61,7 @@ class Session:
         from rtde_control import RTDEControlInterface
 
         self._control = RTDEControlInterface(self._address)
-        self._sockets = _open_sockets()
+        self._sockets = RtdeSockets()
         self._control.setPayload(mass, centre)
         if not self._soon(lambda: abs(self._receive.getPayload() - mass) < 0.01):
             raise Fault("arm_not_ready", f"the controller did not take the payload of {mass:.2f} kg")
@@ -75,9 +71,9 @@ class Session:
                 raise Fault("refused", f"the controller's safety configuration forbids the pose ({angles})")
         if not self._soon(lambda: self._receive.getRuntimeState() == PLAYING):
             raise Fault("arm_not_ready", "the controller did not start our program")
-        prefer_real_time()
         if not self._control.setWatchdog(1 / watchdog):
             raise Fault("arm_not_ready", "the controller did not arm its watchdog")
+        prefer_real_time()
         state = self._state()
         self._target = state.position
         return state
@@ -103,19 +99,27 @@ class Session:
         """Only freedrive is kept alive. A stream that dries up must trip the watchdog."""
         if self._teaching:
             self._control.kickWatchdog()
+        if self._spent:
+            self._spent.disconnect()
+            self._spent = None
 
-    def stop(self) -> None:
-        """Brake and end our program, which also removes the watchdog."""
-        control, self._control, self._sockets = self._control, None, {}
+    def stop(self) -> bool:
+        """Brake and end our program, which also removes the watchdog. Return whether it is known to have ended."""
+        control, self._control, self._sockets = self._control, None, None
         teaching, self._teaching = self._teaching, False
-        if control is not None:
+        if control is None:
+            return True
+        leave_real_time()  # the library waits for its own threads, which must not be starved
+        if playing := self._receive.getRuntimeState() == PLAYING:
             control.endTeachMode() if teaching else control.servoStop()
             control.stopScript()
-            control.disconnect()
+        ended = playing and self._soon(lambda: self._receive.getRuntimeState() == STOPPED)
+        self._spent = control  # disconnecting takes half a second, so it waits until the player has its answer
+        return ended
 
     def _state(self) -> ArmState:
         receive = self._receive
-        if not receive.isConnected() or self._reconnected():
+        if not receive.isConnected() or (self._sockets and self._sockets.broken()):
             raise Fault("arm_link_lost", "the link to the arm's controller was lost")
         slider = receive.getTargetSpeedFraction()
         return ArmState(
@@ -130,15 +134,8 @@ class Session:
             tcp_pose=tuple(receive.getActualTCPPose()),
         )
 
-    def _reconnected(self) -> bool:
-        """The library hides a reconnection, after which its program has no watchdog. Its sockets give it away."""
-        try:
-            return any(os.fstat(number).st_ino != inode for number, inode in self._sockets.items())
-        except OSError:
-            return True
-
     @staticmethod
-    def _soon(condition: Any) -> bool:
+    def _soon(condition: Callable[[], bool]) -> bool:
         deadline = time.monotonic() + 2
         while not condition() and time.monotonic() < deadline:
             time.sleep(PERIOD)

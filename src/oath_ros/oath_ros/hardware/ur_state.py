@@ -5,7 +5,7 @@ from enum import IntFlag
 
 from oath_ros.hardware.fault import Fault
 
-DASHBOARD_PORT = 29999
+DASHBOARD_PORT, RTDE_PORT = 29999, 30004
 RUNNING = 7  # a robot mode
 STOPPED, PLAYING, PAUSED = 1, 2, 4  # runtime states
 

@@ -18,6 +18,7 @@ from oath_sim.robot.description import HAND, JOINT_NAMES
 
 _NAMES = JOINT_NAMES[HAND]
 _FIRMWARE = (3, 1, 0)  # the first with MIT_V2
+_SCALING_FIRMWARE = (3, 2, 0)
 _HEALTH_RATE = 200  # Hz
 _RAMP_SPEED = 1.0  # rad/s
 _PATIENCE = 5.0  # seconds that the vendor allows for enabling
@@ -69,6 +70,8 @@ class WujiHand:
             _compare("kp", [kp for kp, _ in gains], [servos.hand_kp] * 20)
             _compare("kd", [kd for _, kd in gains], [servos.hand_kd] * 20)
             _compare("torque limit", hand.effort_limit().get(), servos.hand_torque)
+            if self._firmware >= _SCALING_FIRMWARE:  # a ratio that another program saved would weaken the grip
+                _compare("current scale", [1.0 if s is None else s for s in hand.current_scale().get()], [1.0] * 20)
             self._publisher = hand.joint_command().publish()
             pose = self.look().position
             self.send(pose)  # so that no earlier target is in force when the joints come on
@@ -122,7 +125,8 @@ class WujiHand:
         if wanted and hand.serial_number != wanted:
             raise Fault("wrong_hand", f"the hand's serial number is {hand.serial_number}, not {wanted}")
         firmware = str(hand.firmware_version().get())
-        if tuple(map(int, re.findall(r"\d+", firmware)[:3])) < _FIRMWARE:
+        self._firmware = tuple(map(int, re.findall(r"\d+", firmware)[:3]))
+        if self._firmware < _FIRMWARE:
             raise Fault("wrong_hand", f"the hand's firmware is {firmware}; MIT_V2 needs 3.1.0 or later")
         if (count := hand.online_joints_count().get()) != 20:
             raise Fault("hand_fault", f"only {count} of the hand's 20 joints are online")
@@ -185,4 +189,4 @@ class WujiHand:
 def _compare(setting: str, found: list[float | None], written: Any) -> None:
     for name, value, wanted in zip(_NAMES, found, written, strict=True):
         if value is None or not np.isclose(value, wanted, rtol=0.02):
-            raise Fault("hand_not_ready", f"{name} reads back a {setting} of {value}, not the {wanted:g} written")
+            raise Fault("hand_not_ready", f"{name} reads back a {setting} of {value}, not {wanted:g}")

@@ -57,7 +57,7 @@ class BridgeNode(OathNode):
         self._trials.stop(reason)
         playing = self._playing.locked()
         self._trials.close()
-        if playing and self._playing.acquire(timeout=15):
+        if playing and self._playing.acquire(timeout=3):  # the logger finishes its bag without us
             time.sleep(0.2)  # for the result to reach its client
 
     def _play(self, handle: ServerGoalHandle) -> Play.Result:

@@ -78,6 +78,13 @@ class Controller:
         elif fault == "arm_bump":
             self._world.data.qpos[0] += 0.3
 
+    def clear(self) -> None:
+        """As when the door closes on a real cell, a program that a safeguard stop paused goes on."""
+        self.first_target_at, self.largest_step = None, 0.0
+        if self._runtime == PAUSED:
+            self._log("resumed")
+            self._runtime = PLAYING
+
     def tick(self, now: float) -> None:
         if self._runtime == PLAYING and now - self._written > self._watchdog:
             self._end_program("watchdog_expired")

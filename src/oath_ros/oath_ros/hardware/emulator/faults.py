@@ -4,7 +4,7 @@ import re
 
 from oath_sim.errors import InputError
 
-FAULTS: dict[str, str | None] = {
+STREAM_FAULTS = {
     "protective_stop": "protective_stop",
     "safeguard_stop": "safeguard_stop",
     "emergency_stop": "emergency_stop",
@@ -22,19 +22,18 @@ FAULTS: dict[str, str | None] = {
     "hand_joint_offline": "hand_fault",
     "hand_joint_off": "hand_fault",
     "hand_wrong_position": "tracking_error",
-    # These matter before a stream starts.
+}
+START_FAULTS = {  # these matter before a stream starts
     "registers_in_use": "registers_in_use",
     "local_control": "arm_unreachable",
     "tight_safety_limits": "refused",
     "left_hand": "wrong_hand",
     "old_firmware": "wrong_hand",
     "gains_ignored": "hand_not_ready",
-    # These stop nothing.
-    "half_speed": None,  # the speed slider
-    "hand_stall": None,
-    "hand_queue_overrun": None,
-    "no_object": None,
+    "hand_current_scaled": "hand_not_ready",
 }
+HARMLESS = ("half_speed", "hand_stall", "hand_queue_overrun", "no_object")  # the first is the speed slider
+FAULTS = STREAM_FAULTS | START_FAULTS | dict.fromkeys(HARMLESS, "")
 
 
 def parse_fault(text: str) -> tuple[str, float]:

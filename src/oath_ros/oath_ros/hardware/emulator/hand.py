@@ -83,15 +83,16 @@ class HandDevice:
         if request == "get":
             return {
                 "handedness": "left" if "left_hand" in self._faults else "right",
-                "firmware_version": "2.13.1" if "old_firmware" in self._faults else "3.1.0",
+                "firmware_version": "2.13.1" if "old_firmware" in self._faults else "3.2.0",
+                "current_scale": [0.5 if "hand_current_scaled" in self._faults else None] * 20,
                 "online_joints_count": 19 if "hand_joint_offline" in self._faults else 20,
                 **self.parameters,
             }[name]
         self._log(f"hand_{request}_{name}".rstrip("_"))
         if request != "set":
             self._enabled = request == "enable"
-        elif name != "mit_params" or "gains_ignored" not in self._faults:
-            self.parameters[name] = value
+        else:
+            self.parameters[name] = [0.0, 0.0] if name == "mit_params" and "gains_ignored" in self._faults else value
         self._power()
         return None
 

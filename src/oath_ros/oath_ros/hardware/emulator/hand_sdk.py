@@ -188,6 +188,9 @@ class WujiHand2:
     def mit_params(self) -> _Resource:
         return _Resource(self._link, "mit_params", decode=lambda gains: [MitParam(*gains)] * 20)
 
+    def current_scale(self) -> _Resource:
+        return _Resource(self._link, "current_scale")
+
     def effort_limit(self) -> _Resource:
         return _Resource(self._link, "effort_limit")
 

@@ -17,11 +17,11 @@ from oath_ros.hardware.emulator.peer import Peer
 from oath_ros.hardware.emulator.remote import CONTROL_PORT, loopback
 from oath_ros.hardware.emulator.world import World
 from oath_ros.hardware.robot import PERIOD
-from oath_ros.hardware.ur_state import DASHBOARD_PORT
+from oath_ros.hardware.ur_state import DASHBOARD_PORT, RTDE_PORT
 from oath_sim.cell import Cell
 from oath_sim.robot.scene import ROBOT_QPOS
 
-_RTDE_PORT, _SCRIPT_PORT = 30004, 30003
+_SCRIPT_PORT = 30003
 
 
 class Emulator:
@@ -36,7 +36,7 @@ class Emulator:
         self._peers: list[Peer] = []
         self._selector = selectors.SelectSelector()  # epoll would round the wait up to whole milliseconds
         self._services: dict[int, Callable[[Peer], None]] = {
-            _RTDE_PORT: self._arm.serve_rtde,
+            RTDE_PORT: self._arm.serve_rtde,
             _SCRIPT_PORT: self._arm.serve_script,
             DASHBOARD_PORT: self._arm.serve_dashboard,
             wuji.PORT: self._hand.serve,
@@ -107,7 +107,7 @@ class Emulator:
         self._faults.clear()
         self._events.clear()
         self._world.object_missing = False
-        self._arm.first_target_at, self._arm.largest_step = None, 0.0
+        self._arm.clear()
 
     def _report(self) -> dict[str, Any]:
         return {

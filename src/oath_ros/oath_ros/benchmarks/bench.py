@@ -1,0 +1,26 @@
+"""What the benchmarks share. All of them use the default hardware settings."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from oath_ros.graph import Process
+from oath_ros.hardware.emulator.process import running_emulator
+from oath_ros.hardware.emulator.remote import Remote
+from oath_ros.hardware.settings import HardwareSettings
+from oath_ros.hardware.trials import Trials
+
+
+@contextmanager
+def emulated_trials() -> Iterator[tuple[Trials, Remote]]:
+    with running_emulator() as emulator:
+        settings = HardwareSettings().at(emulator.address, emulator.address)
+        with closing(Trials("emulated", None, settings, confirm=False)) as trials:
+            yield trials, emulator
+
+
+def launch_recorded(trajectory: Path, folder: Path, *words: str) -> subprocess.Popen:
+    """The whole graph on emulated hardware, in a process group of its own."""
+    fixed = [f"trajectory:={trajectory}", "hardware:=emulated", "confirm:=false", f"record:={folder}"]
+    return subprocess.Popen([Process("oath-launch", None).path, *fixed, *words], start_new_session=True)
