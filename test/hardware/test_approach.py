@@ -1,0 +1,75 @@
+import mujoco
+import numpy as np
+import pytest
+
+from oath_ros.hardware.approach import plan_approach
+from oath_ros.hardware.emulator.world import UPRIGHT
+from oath_ros.hardware.fault import Fault
+from oath_ros.hardware.obstacles import Obstacles
+from oath_ros.hardware.plan import APPROACH_DT, plan_trial
+from oath_ros.hardware.settings import Approach
+from oath_sim.robot.scene import verification_model
+
+TURN = 2 * np.pi
+
+
+def touches(trajectory, rows):
+    """Whether the robot meets the object or the table, by the verification world's own collisions."""
+    model = verification_model(trajectory.cell, trajectory.reference.item)
+    data, others = mujoco.MjData(model), {0, model.body("object").id}
+    for row in rows:
+        data.qpos = np.r_[row, trajectory.grasp.object_pose[0]]
+        mujoco.mj_forward(model, data)
+        if any(len(set(pair) & others) == 1 for pair in model.geom_bodyid[data.contact.geom].tolist()):
+            return True
+    return False
+
+
+def test_approach_from_upright_is_gentle_and_free(trajectory):
+    start, settings = np.r_[UPRIGHT, np.zeros(20)], Approach()
+    rows = plan_approach(start, trajectory, True, settings)
+    np.testing.assert_allclose(rows[0], start)
+    np.testing.assert_allclose(np.sin((rows[-1] - trajectory.grasp.command[0]) / 2), 0, atol=1e-9)
+    assert np.abs(np.diff(rows[:, :6], axis=0)).max() <= settings.speed * APPROACH_DT * 1.001
+    assert np.abs(np.diff(rows[:, :6], 2, axis=0)).max() <= settings.acceleration * APPROACH_DT**2 * 1.01
+    assert not touches(trajectory, rows[::4])
+
+
+def test_approach_goes_around_the_object(trajectory):
+    goal, beside = trajectory.grasp.command[0], trajectory.grasp.command[trajectory.reference.close_row]
+    # Swung about the base from beside the object, the hand is on its far side for one of these.
+    starts = [np.r_[beside[0] + pan, beside[1:6], goal[6:]] for pan in (0.6, -0.6, 0.9, -0.9)]
+    start = next(s for s in starts if not touches(trajectory, [s]) and touches(trajectory, np.linspace(s, goal, 100)))
+    assert not touches(trajectory, plan_approach(start, trajectory, True, Approach())[::2])
+
+
+@pytest.mark.parametrize("joint", [0, 3, 5])
+def test_whole_trial_stays_in_the_turn_where_the_arm_stands(trajectory, joint):
+    start = trajectory.grasp.command[0].copy()
+    shift = -TURN * np.sign(start[joint])
+    start[joint] += shift
+    rows = trajectory.grasp.command[:, joint] + shift
+    try:
+        plan = plan_trial(trajectory, plan_approach(start, trajectory, True, Approach()), 1.0, True, 0.0)
+    except Fault as fault:
+        assert np.abs(rows).max() > TURN and "360 degrees" in fault.detail  # that turn would pass the joint's limit
+    else:
+        assert np.abs(plan.command[:, joint] - start[joint]).max() < 2
+        assert np.abs(plan.command[:, joint]).max() <= TURN
+
+
+def test_large_move_is_refused(trajectory):
+    start = trajectory.grasp.command[0] + 1.5 * np.eye(26)[5]
+    with pytest.raises(Fault, match="wrist_3_joint by 86 degrees"):
+        plan_approach(start, trajectory, True, Approach(max_move=1.0))
+
+
+def test_start_in_collision_is_refused(trajectory):
+    with pytest.raises(Fault, match="no approach clears"):
+        plan_approach(trajectory.grasp.command[trajectory.reference.lift_row], trajectory, True, Approach())
+
+
+def test_obstacles_include_the_arm_itself(trajectory):
+    obstacles = Obstacles(trajectory, 0.02)
+    assert obstacles.clearance(np.r_[UPRIGHT, np.zeros(20)]) == pytest.approx(0.02)
+    assert obstacles.clearance(np.r_[0, -np.pi / 2, 2.9, 0, -np.pi / 2, 0, np.zeros(20)]) < 0

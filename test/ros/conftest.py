@@ -1,0 +1,144 @@
+import contextlib
+import itertools
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("oath_msgs", reason="needs `make setup` and `source env.sh`")
+
+import rclpy
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from rclpy.executors import SingleThreadedExecutor
+from std_srvs.srv import Trigger
+
+from oath_ros.benchmarks.processes import session_members
+from oath_ros.graph import Process
+from oath_ros.nodes.runtime import result_of
+
+PATIENT = Path(__file__).parents[1] / "hardware" / "patient.yaml"
+PATIENCE = 180  # seconds, for a busy machine
+DOMAINS = (1 + (os.getpid() + count) % 100 for count in itertools.count())
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+
+class Graph:
+    """A command's real processes in a domain of their own, and a node with which a test joins them."""
+
+    def __init__(self, folder, command, *words, **options):
+        self.domain, self._log = next(DOMAINS), folder / "output.txt"
+        self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(folder / "log")}
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [Process(command, None).path, *words],
+                **{"env": self.environment, "stdout": log, "stderr": log, "start_new_session": True} | options,
+            )
+        self._context = rclpy.Context()
+        rclpy.init(context=self._context, domain_id=self.domain, args=[])
+        self.node = rclpy.create_node("test", context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._spinner = threading.Thread(target=self._executor.spin, daemon=True)
+        self._spinner.start()
+        self._clients = {}
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            assert time.monotonic() < deadline and (session_members(self.process.pid) or condition()), self.output
+            time.sleep(0.05)
+        return result
+
+    def listen(self, kind, topic, qos=100):
+        heard = []
+        self.node.create_subscription(kind, topic, heard.append, qos)
+        return heard
+
+    def wait(self, future):
+        result = result_of(future, PATIENCE)
+        assert result is not None, self.output
+        return result
+
+    def client(self, service, kind=Trigger):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            self.until(self._clients[service].service_is_ready)
+        return self._clients[service]
+
+    def call(self, service):
+        return self.wait(self.client(service).call_async(Trigger.Request()))
+
+    def pid_of(self, name):
+        commands = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in session_members(self.process.pid)}
+        return next(pid for pid, command in commands.items() if name.encode() in command)
+
+    def finish(self):
+        """The exit status, once the command has ended by itself and left no process."""
+        status = self.process.wait(PATIENCE)
+        assert session_members(self.process.pid) == [], self.output
+        assert "Traceback" not in self.output, self.output
+        return status
+
+    def close(self):
+        for pid in session_members(self.process.pid):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.process.wait()
+        self._executor.shutdown()
+        self._spinner.join()
+        self._context.try_shutdown()
+
+
+@contextlib.contextmanager
+def graphs(tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+
+        def start(*words, command="oath-launch", **options):
+            words = [str(word) for word in words]
+            words += [f"hardware_config:={PATIENT}"] if command == "oath-launch" else []
+            graph = Graph(tmp_path_factory.mktemp("graph"), command, *words, **options)
+            stack.callback(graph.close)
+            return graph
+
+        yield start
+
+
+@pytest.fixture
+def launch(tmp_path_factory):
+    with graphs(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def module_launch(tmp_path_factory):
+    with graphs(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture(scope="session")
+def patient_config():
+    return PATIENT
+
+
+@pytest.fixture(scope="session")
+def read_bag():
+    """The messages of each topic, through a reader that shares no code with the bag's writer."""
+
+    def read(folder):
+        topics = defaultdict(list)
+        with (folder / f"{folder.name}.mcap").open("rb") as stream:
+            for _, channel, _, message in make_reader(stream, True, [DecoderFactory()]).iter_decoded_messages():
+                topics[channel.topic].append(message)
+        return dict(topics)
+
+    return read

@@ -1,0 +1,71 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from oath_ros import names
+from oath_ros.arguments import Arguments
+from oath_ros.graph import plan_graph
+from oath_sim.errors import InputError
+
+MANUAL = (Path(__file__).resolve().parents[2] / "docs" / "ros.md").read_text()
+
+
+def plan(words):
+    processes = plan_graph(Arguments.given(dict(word.split(":=") for word in words.split())))
+    return {process.name or process.executable: process for process in processes}
+
+
+@pytest.mark.parametrize(
+    ("words", "processes"),
+    [
+        ("", "reference simulation bridge session"),
+        ("trajectory:=a.npz hardware:=emulated record:=bags", "oath-emulator bridge logger session"),
+        ("trajectory:=a.npz rviz:=true", "bridge preview session robot_state_publisher rviz2"),
+    ],
+)
+def test_arguments_choose_the_processes(words, processes):
+    assert list(plan(words)) == processes.split()
+
+
+def test_emulation_never_uses_the_real_addresses():
+    graph = plan("hardware:=emulated arm_address:=arm.invalid hand_address:=hand.invalid fault:=arm_bump@1.5")
+    address = graph["bridge"].parameters["arm_address"]
+    assert address.startswith("127.") and graph["bridge"].parameters["hand_address"] == address
+    assert graph["oath-emulator"].arguments == (f"--address={address}", "--fault=arm_bump@1.5")
+
+
+def test_placement_and_hand_model_reach_the_cell():
+    parameters = plan("placement:=0.5,-0.1,90 hand_model:=/models/right.xml")["reference"].parameters
+    cell = Arguments.given(parameters).load_cell()
+    assert dict(cell.placement) == {"x": 0.5, "y": -0.1, "yaw": 90} and cell.hand_model == Path("/models/right.xml")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("hardware:=real confirm:=false", "refused for real hardware"),
+        ("hardware:=real", "needs arm_address:="),
+        ("hardware:=ursim", "hardware: Input should be"),
+        ("sped:=0.2", "did you mean 'speed'"),
+        ("speed:=1.5", "speed:"),
+        ("speed:=nan", "speed:"),
+        ("trials:=0", "trials:"),
+        ("mass:=-1", "mass:"),
+        ("method:=best", "method: must be one of"),
+        ("demo:=a.npz", "needs objects:="),
+        ("demo:=a.npz objects:=o trajectory:=b.npz", "which trajectory:= skips"),
+        ("placement:=0.5", "X,Y"),
+        ("fault:=arm_bump", "needs hardware:=emulated"),
+        ("hardware:=emulated fault:=gremlins@2", "one of protective_stop"),
+        ("cell:=missing.yaml", "missing.yaml: "),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_starts(words, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        plan(words)
+
+
+def test_manual_lists_every_argument_and_name():
+    public = [*Arguments.model_fields, *(value for name, value in vars(names).items() if name.isupper())]
+    assert [name for name in public if f"`{name}`" not in MANUAL] == []

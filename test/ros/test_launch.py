@@ -1,0 +1,137 @@
+"""`oath-launch` from start to end, with real processes over DDS."""
+
+import fcntl
+import json
+import os
+import signal
+import subprocess
+import termios
+
+import numpy as np
+import pytest
+import yaml
+
+from oath_msgs.msg import PlayerClock
+from oath_ros import names
+from oath_ros.benchmarks.processes import session_members
+from oath_ros.convert import nanoseconds
+from oath_ros.graph import Process
+from oath_sim.cell import Cell
+from oath_sim.retarget.trajectory_file import load_trajectory
+from oath_sim.robot.description import JOINT_NAMES
+
+
+def test_built_in_demonstration_is_retargeted_and_played(launch, tmp_path):
+    graph = launch(f"out:={tmp_path}", "put_back:=false")
+    assert graph.finish() == 0, graph.output
+    assert "the object arrived" in graph.output
+    assert load_trajectory(tmp_path / "example.npz").success
+
+
+def test_bad_input_is_one_line_and_status_2(launch, examples, tmp_path):
+    (clip := tmp_path / "cut shört.npz").write_bytes((examples / "can.npz").read_bytes()[:999])
+    graph = launch(f"demo:={clip}", f"objects:={examples / 'objects'}", f"out:={tmp_path / 'out'}")
+    assert graph.finish() == 2
+    (line,) = graph.output.splitlines()
+    assert str(clip) in line and "truncated" in line and not (tmp_path / "out").exists()
+
+
+def test_failed_grasp_is_saved_but_not_played(launch, examples, tmp_path):
+    clip = f"demo:={examples / 'can.npz'}", f"objects:={examples / 'objects'}"
+    graph = launch(*clip, f"out:={tmp_path}", "method:=kinematic", "mass:=4", "friction:=0.05", "seed:=7")
+    assert graph.finish() == 1
+    assert "failed verification" in graph.output and "Trial" not in graph.output
+    saved = load_trajectory(tmp_path / "can.npz")
+    assert (saved.success, saved.seed, saved.reference.item.mass, saved.reference.item.friction) == (False, 7, 4, 0.05)
+
+
+def test_emulated_trial_waits_for_enter_is_recorded_and_ends_on_ctrl_c(launch, trajectory_file, tmp_path, read_bag):
+    (earlier := tmp_path / "trial_0007").mkdir()
+    keyboard, terminal = os.openpty()
+    graph = launch(
+        *(f"trajectory:={trajectory_file}", "hardware:=emulated", f"record:={tmp_path}", "trials:=3"),
+        preexec_fn=lambda: fcntl.ioctl(terminal, termios.TIOCSCTTY, 0),
+    )
+    clock = graph.listen(PlayerClock, names.CLOCK)
+    os.write(keyboard, b"\n")  # before the question, so it must not count
+    graph.until(lambda: "Press Enter" in graph.output)
+    os.write(keyboard, b"no\n")
+    status = subprocess.run([Process("oath-operator", None).path, "status"], env=graph.environment, stdout=-1)
+    assert status.stdout.startswith(b"waiting: Place 'can'") and not clock
+    os.write(keyboard, b"\n")
+    graph.until(lambda: graph.output.count("Press Enter") == 2)
+    heard = len(clock)
+    assert graph.call(names.CONFIRM).success
+    graph.until(lambda: len(clock) > heard + 5)
+    os.write(keyboard, b"\x03")
+    assert graph.finish() == 130
+    os.close(keyboard)
+
+    assert not list(earlier.iterdir()) and not (tmp_path / "trial_0010").exists()
+    whole, cut = read_bag(tmp_path / "trial_0008"), read_bag(tmp_path / "trial_0009")
+    assert cut["/oath/outcome"][0].cause in ("interrupted", "cancelled") and cut["/oath/safety"][-1].state == "stopped"
+    check_bag(whole, tmp_path / "trial_0008", load_trajectory(trajectory_file))
+
+
+def check_bag(bag, folder, trajectory):
+    (outcome,), (calibration,), (reference,) = bag["/oath/outcome"], bag["/oath/calibration"], bag["/oath/reference"]
+    assert outcome.success and outcome.object_arrived and outcome.hardware == "emulated"
+    assert Cell.parse(json.loads(calibration.data), "bag") == Cell()
+    np.testing.assert_array_equal([row.active for row in reference.contacts], trajectory.reference.contacts.flag)
+    played = [point.positions for point in bag["/oath/trajectory"][0].grasp.command.points]
+    np.testing.assert_array_equal(played, trajectory.grasp.command)
+    np.testing.assert_array_equal(load_trajectory(folder / "trajectory.npz").grasp.command, played)
+
+    sent, seen = ([nanoseconds(m.header.stamp) for m in bag[t]] for t in ("/oath/joint_commands", "/joint_states"))
+    assert sent == seen and tuple(bag["/joint_states"][0].name) == JOINT_NAMES
+    ticks = [interval for message in bag["/oath/clock"] for interval in message.tick_intervals]
+    assert len(seen) >= len(ticks) / 4 - 1  # a sample for every four ticks, from the first to the last
+    assert sum(ticks) == pytest.approx(outcome.duration, abs=0.1) and bag["/oath/clock"][0].time < 0.01
+    assert [message.phase for message in bag["/oath/clock"]][-1] == "settle"
+    assert np.ptp([message.pose.position.z for message in bag["/oath/object_pose"]]) > 0.1
+    assert {"moving", "idle"} <= {message.state for message in bag["/oath/safety"]}
+    assert {entry.name for entry in bag["/diagnostics"][-1].status} == {"oath: player", "oath: arm", "oath: hand"}
+
+    facts = yaml.safe_load((folder / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    assert (facts["version"], facts["storage_identifier"]) == (9, "mcap")
+    assert facts["message_count"] == sum(map(len, bag.values()))
+
+
+def moving(launch, trajectory_file, folder, *words):
+    graph = launch(f"trajectory:={trajectory_file}", "speed:=0.1", f"record:={folder}", *words)
+    clock = graph.listen(PlayerClock, names.CLOCK)
+    graph.until(lambda: len(clock) > 10)
+    return graph
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_trial_does_not_outlive_its_launcher(launch, trajectory_file, tmp_path, read_bag, number):
+    graph = moving(launch, trajectory_file, tmp_path)
+    graph.process.send_signal(number)
+    graph.until(lambda: not session_members(graph.process.pid))
+    assert graph.finish() == (143 if number == signal.SIGTERM else -9)
+    assert read_bag(tmp_path / "trial_0001")["/oath/outcome"][0].cause in ("interrupted", "cancelled")
+
+
+def test_killed_recorder_ends_the_launch_and_its_bag_is_recovered(launch, trajectory_file, tmp_path, read_bag):
+    graph = moving(launch, trajectory_file, tmp_path)
+    journal = tmp_path / "trial_0001" / "journal.part"
+    size = journal.stat().st_size
+    graph.until(lambda: journal.stat().st_size > size + 50_000)
+    os.kill(graph.pid_of("logger_node"), signal.SIGKILL)
+    assert graph.finish() == 1
+    os.truncate(journal, journal.stat().st_size - 5)  # as if in the middle of a write
+    subprocess.run([Process("oath-recover", None).path, journal.parent], check=True)
+    bag = read_bag(journal.parent)
+    assert len(bag["/joint_states"]) > 10 and "/oath/trajectory" in bag and "/oath/outcome" not in bag
+
+
+def test_injected_fault_fails_the_launch(launch, trajectory_file, tmp_path, read_bag):
+    words = "hardware:=emulated", "confirm:=false", "fault:=protective_stop@0.3", "trials:=2", f"record:={tmp_path}"
+    graph = launch(f"trajectory:={trajectory_file}", *words)
+    assert graph.finish() == 1
+    assert "Trial 1 of 2 failed (protective_stop)" in graph.output and "Trial 2" not in graph.output
+    bag = read_bag(tmp_path / "trial_0001")
+    assert (bag["/oath/safety"][-1].safety_bits, bag["/oath/safety"][-1].cause) == (4, "protective_stop")
+    assert list(bag["/oath/outcome"][0].last_command) == list(bag["/oath/joint_commands"][-1].position)
+    assert bag["/diagnostics"][-1].status[0].level == 2

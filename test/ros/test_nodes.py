@@ -1,0 +1,94 @@
+"""The services and actions, as a user's own client meets them."""
+
+import os
+import signal
+from dataclasses import replace
+
+import pytest
+from action_msgs.msg import GoalStatus
+from rclpy.action import ActionClient
+
+from oath_msgs.action import Play, Retarget
+from oath_msgs.msg import Reference, SafetyState
+from oath_msgs.srv import BuildReference
+from oath_ros import names
+from oath_ros.benchmarks.processes import session_members
+from oath_ros.convert import reference_message, trajectory_message
+from oath_ros.nodes.runtime import LATCHED
+
+
+class Action:
+    def __init__(self, graph, kind, name):
+        self.graph, self.client = graph, ActionClient(graph.node, kind, name)
+        graph.until(self.client.server_is_ready)
+
+    def start(self, goal):
+        self.feedback = feedback = []
+        return self.graph.wait(self.client.send_goal_async(goal, lambda news: feedback.append(news.feedback)))
+
+    def result(self, handle):
+        return self.graph.wait(handle.get_result_async())
+
+
+@pytest.fixture(scope="module")
+def play(module_launch):
+    return Action(module_launch(command="bridge_node"), Play, names.PLAY)
+
+
+@pytest.fixture
+def slow_goal(trajectory, play):
+    assert play.graph.call(names.RESET).success
+    return Play.Goal(trajectory=trajectory_message(trajectory), speed=0.05)
+
+
+def test_reference_node_publishes_contact_slots_for_late_subscribers(launch, examples, trajectory):
+    graph = launch(command="reference_node")
+    request = BuildReference.Request(demo=str(examples / "can.npz"), objects=str(examples / "objects"))
+    assert graph.wait(graph.client(names.BUILD_REFERENCE, BuildReference).call_async(request)).error == ""
+    heard = graph.listen(Reference, names.REFERENCE, LATCHED)
+    reference = graph.until(lambda: heard)[0]
+    assert len(reference.contacts) == len(reference.joints.points)
+    assert not any(reference.contacts[0].active) and sum(reference.contacts[-1].active) >= 2
+
+
+def test_retargeting_reports_progress_and_can_be_cancelled(launch, trajectory):
+    retarget = Action(launch(command="simulation_node"), Retarget, names.RETARGET)
+    hopeless = replace(trajectory.reference, item=replace(trajectory.reference.item, mass=50.0))
+    handle = retarget.start(Retarget.Goal(reference=reference_message(hopeless, trajectory.cell), method="search"))
+    assert retarget.graph.until(lambda: retarget.feedback)[0].stage == "search"
+    handle.cancel_goal_async()
+    assert retarget.result(handle).status == GoalStatus.STATUS_CANCELED
+
+    ended = retarget.result(retarget.start(Retarget.Goal()))
+    assert ended.status == GoalStatus.STATUS_ABORTED and "26 joints" in ended.result.error
+
+
+@pytest.mark.parametrize("cause", ["cancelled", "stop_requested"])
+def test_stop_is_latched_until_reset(play, slow_goal, cause):
+    graph, handle = play.graph, play.start(slow_goal)
+    graph.until(lambda: play.feedback)
+    assert not play.start(slow_goal).accepted and not graph.call(names.RESET).success
+    handle.cancel_goal_async() if cause == "cancelled" else graph.call(names.STOP)
+    ended = play.result(handle)
+    assert ended.status == (GoalStatus.STATUS_CANCELED if cause == "cancelled" else GoalStatus.STATUS_ABORTED)
+    assert ended.result.outcome.cause == cause
+
+    assert "latched" in play.result(play.start(slow_goal)).result.outcome.reason
+    states = graph.listen(SafetyState, names.SAFETY, LATCHED)
+    graph.until(lambda: states and (states[-1].state, states[-1].cause) == ("stopped", cause))
+    assert graph.call(names.RESET).success and not graph.call(names.CONFIRM).success
+    graph.until(lambda: states[-1].state == "idle")
+
+
+def test_refusal_lists_its_reasons(play, slow_goal):
+    slow_goal.speed, slow_goal.trajectory.grasp.verdict.success = 0.0, False
+    outcome = play.result(play.start(slow_goal)).result.outcome
+    assert (outcome.success, outcome.cause, len(outcome.reason.splitlines())) == (False, "refused", 2)
+
+
+def test_player_ends_with_a_killed_bridge(play, slow_goal):
+    play.start(slow_goal)
+    play.graph.until(lambda: play.feedback)
+    assert len(session_members(play.graph.process.pid)) == 2
+    os.kill(play.graph.process.pid, signal.SIGKILL)
+    play.graph.until(lambda: not session_members(play.graph.process.pid))

@@ -1,0 +1,115 @@
+"""RViz2 does not run here, so these check what it would be sent."""
+
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+import pytest
+import trimesh
+import yaml
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from visualization_msgs.msg import Marker, MarkerArray
+
+from oath_msgs.msg import PlayerClock
+from oath_ros import names
+from oath_ros.arguments import Arguments
+from oath_ros.convert import pose_from
+from oath_ros.graph import plan_graph
+from oath_ros.nodes.markers import Markers
+from oath_ros.nodes.runtime import LATCHED
+from oath_sim.geometry import apply, to_transform
+from oath_sim.robot.description import JOINT_NAMES, LINKS, SLOT_LINKS
+from oath_sim.robot.scene import verification_model
+
+
+def world(trajectory, joints, object_pose):
+    model = verification_model(trajectory.cell, trajectory.reference.item)
+    data = mujoco.MjData(model)
+    data.qpos = np.r_[joints, object_pose]
+    mujoco.mj_kinematics(model, data)
+    return data
+
+
+def on_body(body, point):
+    return body.xpos + body.xmat.reshape(3, 3) @ point
+
+
+def layer(markers, name):
+    return [marker for marker in markers.markers if marker.ns == name]
+
+
+def points(marker):
+    return np.array([(point.x, point.y, point.z) for point in marker.points])
+
+
+def assert_poses(markers, bodies):
+    """Each body has a marker at its pose."""
+    shown = to_transform([pose_from(marker.pose) for marker in markers])
+    for body in bodies:
+        assert np.abs(shown - to_transform(np.r_[body.xpos, body.xquat])).max(axis=(1, 2)).min() < 1e-6, body.name
+
+
+@pytest.fixture(scope="module")
+def markers(trajectory):
+    return Markers(trajectory)
+
+
+def test_poses_and_contacts_are_mujocos(markers, trajectory):
+    grasp, reference, row = trajectory.grasp, trajectory.reference, trajectory.reference.lift_row + 10
+    motion, visible = markers.motion(row), [name for name, link in LINKS.items() if link.shapes]
+    data = world(trajectory, grasp.joint_pos[row], grasp.object_pose[row])
+    ghost = world(trajectory, reference.joint_pos[row], reference.object_pose[row])
+    assert_poses(layer(motion, "robot"), map(data.body, visible))
+    assert_poses(layer(motion, "object"), [data.body("object")])
+    assert_poses(layer(motion, "reference"), map(ghost.body, [*visible, "object"]))
+    assert len({(marker.ns, marker.id) for marker in motion.markers}) == len(motion.markers)
+
+    contacts, slots = reference.contacts, np.flatnonzero(reference.contacts.flag[row])
+    on_link = [on_body(data.body(SLOT_LINKS[slot]), contacts.link_point[row, slot]) for slot in slots]
+    on_object = [on_body(data.body("object"), contacts.object_point[row, slot]) for slot in slots]
+    np.testing.assert_allclose(points(layer(motion, "contacts")[0]), on_object, atol=1e-6)
+    np.testing.assert_allclose(points(layer(motion, "contact_errors")[0])[::2], on_link, atol=1e-6)
+    np.testing.assert_allclose(points(layer(motion, "human_hand")[1]), reference.human_hand[row])
+    assert layer(markers.motion(0), "contacts")[0].action == Marker.DELETE
+
+
+def test_scene_has_the_table_the_path_and_the_objects_mesh(markers, trajectory):
+    table, path, start = markers.scene().markers
+    assert table.pose.position.z + table.scale.z / 2 == pytest.approx(0)
+    np.testing.assert_allclose(points(path)[[0, -1]], trajectory.reference.object_pose[[0, -1], :3])
+    mesh = trimesh.load_mesh(unquote(urlparse(start.mesh_resource).path))
+    assert mesh.extents == pytest.approx(np.ptp(trajectory.reference.item.vertices, axis=0), abs=1e-6)
+    assert apply(to_transform(pose_from(start.pose)), mesh.vertices)[:, 2].min() == pytest.approx(0, abs=0.003)
+
+
+def test_preview_loops_until_confirmed_for_late_subscribers_of_the_shipped_topics(launch, trajectory, trajectory_file):
+    rviz = plan_graph(Arguments(rviz=True))[-1]
+    with Path(rviz.arguments[1]).open("rb") as stream:
+        manager = yaml.safe_load(stream)["Visualization Manager"]
+    topics = [display.get("Topic") or display["Description Topic"] for display in manager["Displays"]]
+    assert {topic["Durability Policy"] for topic in topics} == {"Transient Local"}
+
+    graph = launch(f"trajectory:={trajectory_file}", "hardware:=emulated", "rviz:=true", "speed:=0.1")
+    joints, clock = graph.listen(JointState, names.PREVIEW_JOINTS), graph.listen(PlayerClock, names.CLOCK)
+
+    def rows():
+        return [np.abs(trajectory.grasp.joint_pos - message.position).sum(axis=1).argmin() for message in joints]
+
+    graph.until(lambda: (np.diff(rows()) < -30).any() and "Press Enter" in graph.output)  # it has started over
+    kinds = MarkerArray, MarkerArray, String
+    heard = [graph.listen(kind, topic["Value"], LATCHED) for kind, topic in zip(kinds, topics, strict=True)]
+    graph.until(lambda: all(heard))
+    scene, motion, description = (messages[0] for messages in heard)
+    frame, urdf = manager["Global Options"]["Fixed Frame"], ElementTree.fromstring(description.data)
+    assert {marker.header.frame_id for marker in scene.markers + motion.markers} == {frame}
+    assert urdf.find("link").get("name") == frame
+    assert tuple(joint.get("name") for joint in urdf.iterfind("joint[@type='revolute']")) == JOINT_NAMES
+
+    assert not clock and graph.call(names.CONFIRM).success
+    graph.until(lambda: clock)
+    graph.until(lambda: abs(joints[-1].position[2]) < 0.2)  # still upright
+    graph.process.terminate()
+    assert graph.finish() == 143

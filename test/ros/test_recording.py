@@ -1,0 +1,83 @@
+import errno
+import resource
+import shutil
+
+import pytest
+from rclpy.serialization import serialize_message
+from std_msgs.msg import String
+
+from oath_ros.hardware.fault import Fault
+from oath_ros.hardware.settings import HardwareSettings
+from oath_ros.hardware.trials import Listener, Trials
+from oath_ros.recording import bag
+from oath_ros.recording.journal import JOURNAL, new_trial_folder, read_journal
+from oath_ros.recording.recorder import Recorder
+from oath_sim.errors import OathError
+
+NOTE = serialize_message(String(data="x" * 1000))
+
+
+@pytest.fixture
+def recorder(tmp_path, trajectory):
+    recorder = Recorder(tmp_path, trajectory, {"/notes": "std_msgs/msg/String"})
+    for stamp in range(3):
+        recorder.add("/notes", stamp, NOTE)
+    return recorder
+
+
+def test_missing_messages_are_reported(recorder, read_bag):
+    assert not recorder.has({"/notes": 5})
+    assert "2 of /notes" in recorder.finish({"/notes": 5})
+    assert len(read_bag(recorder.folder)["/notes"]) == 3
+
+
+def test_journal_cut_anywhere_gives_only_whole_messages(recorder):
+    path = recorder.folder / JOURNAL
+    data, counts = path.read_bytes(), []
+    for size in range(0, len(data) + 1, 37):
+        path.write_bytes(data[:size])
+        messages = [message[3] for message in read_journal(recorder.folder)]
+        assert set(messages) <= {NOTE}
+        counts.append(len(messages))
+    assert counts == sorted(counts) and counts[-1] >= 2
+
+
+def test_disk_that_fills_during_a_trial_is_reported_and_recoverable(recorder, read_bag):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (6000, limits[1]))
+    try:
+        for stamp in range(3, 20):
+            recorder.add("/notes", stamp, NOTE)
+        error = recorder.finish({"/notes": 20})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "File too large" in error and "oath-recover" in error
+    assert bag.seal(recorder.folder)["/notes"] == len(read_bag(recorder.folder)["/notes"]) == 5
+
+
+def test_disk_that_fills_while_sealing_keeps_the_journal(recorder, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(bag.Writer, "write", full)
+    assert "No space left" in recorder.finish({})
+    assert sorted(path.name for path in recorder.folder.iterdir()) == [JOURNAL, "trajectory.npz"]
+
+
+def test_full_disk_starts_no_recording(tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=2**20)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(OathError, match="the disk is full"):
+        new_trial_folder(tmp_path)
+
+
+def test_nothing_moves_without_the_recorder(trajectory):
+    def no_recorder():
+        raise Fault("recorder_failed", "the disk is full")
+
+    trials, samples = Trials("sim", None, HardwareSettings(), confirm=True), []
+    try:
+        outcome = trials.run(trajectory, 1.0, True, Listener(starting=no_recorder, sample=samples.append))
+    finally:
+        trials.close()
+    assert (outcome.cause, samples) == ("recorder_failed", [])
