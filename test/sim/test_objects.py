@@ -121,12 +121,12 @@ def test_a_huge_mesh_is_refused_unread(tmp_path):
         "object,mass_kg,friction\nbrick,0.25,0.8\n",
         "\ufeffObject;Mass (kg);Friction\r\nother;n/a;\r\n\r\nBrick ;0,25;0,8\r\n;;\r\n",
         'Lab objects,,\n,,\nfriction, "mass_kg", name\n"0,8", "0,25", brick\n',
-        "sep=;\nobject;mass_g;friction;notes\nbrick;250;.8;red, heavy\n",
+        "sep=;\nobject;mass_g;friction;notes\nbrick;250;.8;red, heavy, ab\udceem\udce9\n",
         "object\tmass_kg\tfriction\nbrick\t0.25 kg\t8E-01\nbrick\t0.25\t\n",
     ],
 )
 def test_a_table_from_a_spreadsheet(folder, table):
-    (folder / "masses.csv").write_bytes(table.encode())
+    (folder / "masses.csv").write_bytes(table.encode(errors="surrogateescape"))
     item = load_object(folder, "brick")
     assert (item.mass, item.friction) == (0.25, 0.8)
     assert load_object(folder, "brick", mass=0.5).friction == 0.8
@@ -147,6 +147,7 @@ def test_a_table_from_a_spreadsheet(folder, table):
         (b"object,mass_g\nbrick,1.250", "thousands or decimals"),
         (b"object,mass_kg\nbrick,0.2\nbrick,0.3", "lines 2 and 3 disagree"),
         (b"brick,0.2", "headings"),
+        ("object,mass_kg\nbr\u00efck,0.2".encode("cp1252"), "no mass.*save it as 'CSV UTF-8'"),
         ("object,mass_kg\nbrick,0.2".encode("utf-16"), "save it as 'CSV UTF-8'"),
     ],
 )

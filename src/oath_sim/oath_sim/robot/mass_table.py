@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oath_sim.errors import InputError
-from oath_sim.files import check_size, name_key, nearest, write_text
+from oath_sim.files import atomic_path, check_size, name_key, nearest, write_text
 
 TABLE_NAME = "masses.csv"
 MAX_TABLE_BYTES = 4 * 2**20
@@ -43,6 +43,7 @@ class MassTable:
         if (value := self._number(name, unit)) is None:
             others = set(self.names) - {name}
             hint = f"; did you mean '{match}'?" if (match := nearest(name, others)) else ""
+            hint = _encoding_hint("".join(others)) or hint
             raise InputError(self.path, f"has no mass for '{name}': add one or pass --mass{hint}")
         return checked_mass(value * to_kg, f"{self.path} ({name})")
 
@@ -88,8 +89,8 @@ def checked_friction(friction: float, source: str) -> float:
 def read_mass_table(path: Path) -> MassTable:
     """The table starts at the first row that has the headings, whichever of comma, semicolon or tab parts them."""
     check_size(path, MAX_TABLE_BYTES, "a table")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")  # a stray accent in a note does no harm
     try:
-        text = path.read_text(encoding="utf-8-sig")
         for delimiter in _DELIMITERS:
             rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
             for line, row in enumerate(rows, start=1):
@@ -99,11 +100,13 @@ def read_mass_table(path: Path) -> MassTable:
                 }
                 if "object" in columns and columns.keys() & {"kg", "g"}:
                     return MassTable(path, columns, len(row), dict(enumerate(rows[line:], line + 1)), delimiter)
-    except UnicodeDecodeError:
-        raise InputError(path, "is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise InputError(path, f"is not a CSV table ({error})") from error
-    raise InputError(path, "needs a row with the headings 'object' and 'mass_kg'")
+    raise InputError(path, f"needs a row with the headings 'object' and 'mass_kg'{_encoding_hint(text)}")
+
+
+def _encoding_hint(text: str) -> str:
+    return "; it is not UTF-8, so save it as 'CSV UTF-8'" if re.search("[\0\N{REPLACEMENT CHARACTER}]", text) else ""
 
 
 def record_masses(folder: Path, masses: dict[str, float]) -> None:
@@ -120,4 +123,5 @@ def record_masses(folder: Path, masses: dict[str, float]) -> None:
             row = [cells.get(index, "") for index in range(table.width)]
             csv.writer(text, delimiter=table.delimiter, lineterminator="\n").writerow(row)
     if text.getvalue():
-        write_text(path, path.read_text(encoding="utf-8").rstrip("\n") + "\n" + text.getvalue())
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(path.read_bytes().rstrip(b"\n") + b"\n" + text.getvalue().encode())

@@ -1,0 +1,65 @@
+"""How time and memory grow with a clip's length and a mesh's faces: `python -m oath_sim.benchmarks.size`."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from oath_sim.cli.output import print_json
+from oath_sim.demos.demonstration import Demonstration, load_demonstration
+from oath_sim.demos.examples import write_examples
+from oath_sim.geometry import interpolate
+from oath_sim.retarget.trajectory_file import load_trajectory
+from oath_sim.robot.mesh_file import MAX_FACES
+from oath_sim.robot.object_folder import load_object
+
+
+def stretched(demo: Demonstration, factor: int) -> Demonstration:
+    """The same grasp done `factor` times as slowly, so that every stage has that many more frames to work on."""
+    known = np.arange(len(demo.hand_joints))
+    frames = np.linspace(0, known[-1], len(known) * factor)
+    hand, pose = (interpolate(frames, known, rows) for rows in (demo.hand_joints, demo.object_pose))
+    return replace(demo, hand_joints=hand, object_pose=pose)
+
+
+def measure(clip: Path, objects: Path) -> dict[str, float]:
+    """`oath retarget` in a process of its own."""
+    out, started = clip.parent / "out", time.perf_counter()
+    command = [sys.executable, "-m", "oath_sim", "retarget", clip, "--objects", objects, "--out", out, "--force"]
+    _, _, usage = os.wait4(subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL).pid, 0)
+    seconds, trajectory = time.perf_counter() - started, load_trajectory(out / clip.name)
+    return {
+        "success": trajectory.success,
+        "trajectory_s": trajectory.duration,
+        "wall_s": seconds,
+        "cpu_s": usage.ru_utime + usage.ru_stime,
+        "without_start_up_s": trajectory.metrics["reference_seconds"] + trajectory.metrics["solve_seconds"],
+        "peak_mb": usage.ru_maxrss / 1000,
+    }
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        os.environ["OATH_CACHE"] = str(folder / "cache")
+        clip, objects = write_examples(folder)[0], folder / "objects"
+        demo = load_demonstration(clip)
+        item = load_object(objects, demo.object_name)
+        stretched(demo, 10).save(folder / "long.npz")
+        figures = {"usual": measure(clip, objects), "ten_times_as_long": measure(folder / "long.npz", objects)}
+        mesh = trimesh.Trimesh(item.vertices, item.faces)
+        while len(mesh.faces) * 4 <= MAX_FACES:
+            mesh = mesh.subdivide()
+        mesh = mesh.subdivide(np.arange((MAX_FACES - len(mesh.faces)) // 3))
+        mesh.export(objects / f"{item.name}.obj")
+        print_json(figures | {f"{len(mesh.faces)}_faces_not_cached": measure(clip, objects)})
+
+
+if __name__ == "__main__":
+    main()

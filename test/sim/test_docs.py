@@ -1,0 +1,81 @@
+"""The manual's examples run, and its tables name what the code has."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import oath_sim
+from oath_sim.cell import Cell
+from oath_sim.cli.main import build_parser
+from oath_sim.geometry import to_transform
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+def page(name):
+    return (DOCS / f"{name}.md").read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def commands(name):
+    return [shlex.split(line)[1:] for block in blocks(name, "bash") for line in re.findall("^oath .*", block, re.M)]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_quick_start(oath, can_draw):
+    for words in commands("quickstart"):
+        assert oath(*words)[0] == 0, words
+    assert sorted(path.suffix for path in Path("out").iterdir()) == [".csv", ".html", ".npz", ".png"]
+
+
+def test_the_commands_and_options_exist(capsys):
+    for words in commands("commands"):
+        build_parser(words[0]).parse_args(words)
+    with pytest.raises(SystemExit):
+        build_parser("retarget").parse_args(["retarget", "--help"])
+    section = page("commands").split("## retarget")[1].split("### Batches")[0]
+    offered, documented = (set(re.findall(r"--[a-z][a-z-]*", text)) for text in (capsys.readouterr().out, section))
+    assert documented == offered - {"--help", "--json"}
+
+
+def test_the_python_examples(capsys):
+    first, second = blocks("api", "python")
+    assert len(list(filter(None, first.splitlines()))) == 5
+    exec(first + second, {})
+    assert re.fullmatch(r"True \(\d+, 26\)\nlifted and held\n", capsys.readouterr().out)
+    assert oath_sim.load_trajectory("placed/can.npz").reference.placement[:2] == pytest.approx([-0.55, 0.1])
+    assert [name for name in oath_sim.__all__ if not re.search(rf"`{name}[`(]", page("api"))] == []
+
+
+def test_writing_a_demonstration(examples):
+    demo = oath_sim.load_demonstration(examples / "can.npz")
+    exec(blocks("formats", "python")[0], {"keypoints": demo.hand_joints, "poses": to_transform(demo.object_pose)})
+    np.testing.assert_allclose(oath_sim.load_demonstration("mine.npz").object_pose, demo.object_pose, atol=1e-12)
+
+
+def test_every_key_of_a_trajectory_is_documented(trajectory_file):
+    keys = {key.removeprefix("return_") for key in np.load(trajectory_file)}
+    assert [key for key in keys if f"`{key}`" not in page("formats")] == []
+
+
+def test_the_configuration_table_holds_every_key_and_its_default():
+    rows = re.findall(r"^\| (`[a-z].*?) \|(.*?)\|", page("configuration"), re.M)
+    stated = {key: yaml.safe_load(value) for keys, value in rows for key in re.findall("`(.*?)`", keys)}
+    actual = Cell.parse({"placement": {"x": 0, "y": 0}}, "test").model_dump(mode="json")
+    for group in [key for key, value in actual.items() if isinstance(value, dict)]:
+        actual |= {f"{group}.{key}": value for key, value in actual.pop(group).items()}
+    assert stated.keys() == actual.keys()
+    figures = {key: value for key, value in stated.items() if isinstance(value, int | float | list)}
+    assert figures == {key: actual[key] for key in figures}
+    assert Cell.parse(yaml.safe_load(blocks("configuration", "yaml")[0]), "test").physics.friction == 0.8
