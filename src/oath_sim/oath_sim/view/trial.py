@@ -53,7 +53,7 @@ class Trial:
         def misfit(delay: float) -> float:
             # Absolute values, since a finger that rests on the object is far from its target and not late.
             error = interpolate(seen.times - delay, sent.times, sent.values[:, joints]) - seen.values[:, joints]
-            return float(np.abs(np.diff(error[::5], axis=0)).sum())
+            return float(np.abs(np.diff(error[::25], axis=0)).sum())  # shorter steps drown in timing noise
 
         delays = np.linspace(-MAX_LAG, MAX_LAG, 51)
         best = delays[np.argmin([misfit(delay) for delay in delays])]
