@@ -1,6 +1,7 @@
 """`oath retarget` and `oath verify`: statuses, messages and files."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -59,6 +60,12 @@ def test_every_command_explains_itself(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     assert f"usage: oath {command}" in capsys.readouterr().out
+
+
+def test_a_terminal_sees_the_time_remaining(retarget, examples, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    _, out, err = retarget(examples / "can.npz", "--json")
+    assert re.search(r"\d\d:\d\d left", err) and len(json.loads(out)) == 1
 
 
 def test_example_keeps_the_users_masses(oath, tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -43,9 +44,15 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else list(argv)
+    if not argv:
+        build_parser(None).print_help(sys.stderr)
+        return 2
     try:
-        args = build_parser(argv[0] if argv else None).parse_args(argv)
+        args = build_parser(argv[0]).parse_args(argv)
         return int(args.run(args))
+    except BrokenPipeError:  # as in `oath inspect ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + 13
     except (OathError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(f"oath: {cause}", file=sys.stderr)

@@ -39,7 +39,7 @@ def complain(cause: object) -> None:
 def progress_bar(total: float, label: str = "") -> tqdm:
     """A bar with the time remaining, shown on terminals only. `update` takes fractions too."""
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
-    return tqdm(total=total, desc=label, bar_format=layout, disable=None, leave=False, smoothing=0, dynamic_ncols=True)
+    return tqdm(total=total, desc=label, bar_format=layout, disable=None, leave=False, smoothing=0, miniters=0)
 
 
 def _plain(value: Any) -> Any:
