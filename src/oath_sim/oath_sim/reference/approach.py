@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oath_sim.geometry import apply, continuous_quats, smoothstep
+from oath_sim.geometry import apply, continuous_quats, smoothstep, to_transform
 from oath_sim.reference.cleaning import Tracks, smooth
 from oath_sim.reference.floating_hand import FloatingHand
 from oath_sim.reference.interaction_mesh import OBJECT_SAMPLES, Goal, improve, laplacian_goal
@@ -11,6 +11,7 @@ from oath_sim.robot.objects import RigidObject
 
 CLEARANCE = 0.012  # metres from the open hand to the object: more than a careful person misplaces it
 REACH = 0.25  # metres of the person's approach that are kept
+_SAFE = 0.004  # metres; a path that comes nearer is replaced
 _CLOSING_STEPS = 5
 _BLEND = 0.5  # seconds over which the person's path bends to meet the robot's grasp
 
@@ -52,7 +53,33 @@ def retarget_approach(hand: FloatingHand, frames: np.ndarray, item: RigidObject,
         for _ in range(min(2 + int(stride / 0.008), 8)):
             improve(hand, goal, CLEARANCE + 0.006 * away, damping=2.0, table_clearance=0.003 + 0.012 * away)
         postures.append(hand.posture)
-    return smooth_postures(np.array(postures[::-1]), 0.05)
+    path = smooth_postures(np.array(postures[::-1]), 0.05)
+    if _clearance(hand, path) >= _SAFE:
+        return path
+    # The person brushed past in a way that the robot cannot, so the open hand comes in a straight line.
+    travel = np.linalg.norm((frames - frames[-1]).mean(axis=1), axis=1)
+    lines = [path[-1] + np.outer(travel, np.pad(way, (0, 24))) for way in _ways_out(path)]
+    return max([path, *lines], key=lambda line: min(_clearance(hand, line), 2 * _SAFE))
+
+
+def _ways_out(path: np.ndarray) -> np.ndarray:
+    """Unit vectors: back the way that the person came, toward the back of the hand or the wrist, and the same, raised."""
+    axes = to_transform(path[-1, :7])[:3, :3]
+    ways = np.array([path[0, :3] - path[-1, :3], axes[:, 2] - axes[:, 1], -axes[:, 1], axes[:, 2]])
+    ways /= np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), 1e-9)
+    ways[:, 2] = np.maximum(ways[:, 2], 0.1)
+    ways = np.vstack([ways, ways + np.array([0, 0, 1]), [0, 0, 1]])
+    return ways / np.linalg.norm(ways, axis=1, keepdims=True)
+
+
+def _clearance(hand: FloatingHand, postures: np.ndarray) -> float:
+    """The least gap to the object."""
+    least = np.inf
+    for posture in postures:
+        hand.set(posture)
+        gaps = hand.gaps()
+        least = gaps.distance[gaps.to_object].min(initial=least)
+    return float(least)
 
 
 def smooth_postures(postures: np.ndarray, seconds: float) -> np.ndarray:

@@ -47,18 +47,21 @@ def firm_up(
     (cost, weakness), best, posture = judge(), np.zeros(12), hand.posture
     if weakness <= _FIRM:
         return []
-    toward = centre - goal.points[4::4].mean(axis=0)
-    toward *= 0.012 / max(np.linalg.norm(toward), 0.012)
-    # The usual cures come first: lower, and nearer the centre of mass.
-    guesses = [np.concatenate([shift, np.zeros(9)]) for shift in ([0, 0, -0.01], toward) * 2]
+    cures = _usual_cures(goal.points, centre)
     for trial in range(_ROUNDS * _TRIES):
         turn, step = divmod(trial, _TRIES)
         if turn and not step and weakness < _WEAK:
             break
-        spread = _SPREAD * (1 + turn / 4) * (1.2 - 0.8 * step / _TRIES)
-        change = best + (guesses[trial] if trial < len(guesses) else spread * random.normal(size=12))
-        for _ in range(4):
-            improve(hand, replace(goal, points=_changed(goal.points, change)), pull=pull)
+        # Each further round is for a grasp that is still weak, and reaches further.
+        if step < len(cures):
+            change = best + (1 + turn) * cures[step]
+        else:
+            change = best + _SPREAD * (1 + turn / 4) * (1.2 - 0.8 * step / _TRIES) * random.normal(size=12)
+        changed = replace(goal, points=_changed(goal.points, change))
+        for _ in range(3 * (turn > 0 and step < len(cures))):  # let go first, or a finger stays hooked on its edge
+            improve(hand, changed, clearance=0.006)
+        for _ in range(4 + turn):
+            improve(hand, changed, pull=pull)
         if (judged := judge())[0] < cost:
             (cost, weakness), best, posture = judged, change, hand.posture
         hand.set(posture)
@@ -67,6 +70,15 @@ def firm_up(
     outcome = "where its contacts carry the object" if weakness < _WEAK else "but its contacts may still slip"
     detail = f"the hand was moved {moved * 1000:.0f} mm on average, {outcome}"
     return [Finding("weak_grasp", detail, bool(weakness < _WEAK))]
+
+
+def _usual_cures(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Changes that go lower, nearer the centre of mass, and the same with the hand opened wider."""
+    toward, across = centre - points[4::4].mean(axis=0), points[4] - points[8:17:4].mean(axis=0)
+    toward, across = (0.012 * way / max(np.linalg.norm(way), 0.012) for way in (toward, across))
+    shifts = np.array([[0, 0, -0.01], toward])
+    wider = [np.zeros(6), np.concatenate([across, -across]), np.concatenate([2 * across, np.zeros(3)])]
+    return np.array([np.concatenate([shift, np.zeros(3), tips]) for tips in wider for shift in shifts])
 
 
 def _changed(points: np.ndarray, change: np.ndarray) -> np.ndarray:

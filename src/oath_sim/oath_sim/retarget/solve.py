@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 Progress = Callable[[str, float], None]
 
 _WITH_POLICY = ("policy", "auto")
-_PATIENCE = 6  # candidates that are looked at after one has held in all its worlds, for closer tracking
+# The search ends with a good candidate, or after this many that hold in nearly all of its worlds.
+_PATIENCE, _NEARLY = 5, 0.8
 
 
 def _silent(stage: str, fraction: float) -> None:
@@ -93,7 +94,7 @@ def _best_verified(
                 best = (leg.verdict.success, candidate.score, leg)
             if leg.verdict.success and candidate.good:
                 break
-        patience -= best[0] and best[1] > 1.2
+        patience -= candidate.held > _NEARLY
         if patience < 0:
             break
     assert best is not None
