@@ -32,9 +32,8 @@ def measure_policies(trajectories: Sequence[Path], policies: Sequence[Path | Non
             command = policy.command(reference, model, cell)[start:]
             end = replay(model, command, np.concatenate([command[0], reference.object_pose[0]])).qpos[-1, OBJECT_QPOS]
             verdict = verify(reference, cell, policy.command(reference, world, cell), world).verdict
-            results[name].append(
-                (np.linalg.norm(end[:3] - reference.object_pose[-1, :3]) <= GOAL_RADIUS, verdict.success)
-            )
+            missed_by = float(np.linalg.norm(end[:3] - reference.object_pose[-1, :3]))
+            results[name].append((missed_by <= GOAL_RADIUS, verdict.success))
     figures = {
         name: dict(zip(("closed_loop", "verified"), np.mean(rows, axis=0).tolist(), strict=True))
         for name, rows in results.items()

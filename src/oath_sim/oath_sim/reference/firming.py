@@ -44,7 +44,8 @@ def firm_up(
         distance = np.square(hand.keypoints() - goal.points).sum(axis=1).mean()
         return np.log(max(weakness, _FIRM)) + _DISTANCE_COST * distance, weakness
 
-    (cost, weakness), best, posture = judge(), np.zeros(12), hand.posture
+    best: np.ndarray = np.zeros(12)
+    (cost, weakness), posture = judge(), hand.posture
     if weakness <= _FIRM:
         return []
     cures = _usual_cures(goal.points, centre)
