@@ -3,13 +3,14 @@
 import difflib
 from typing import Any
 
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchContext, LaunchDescription
 from oath_ros.arguments import Arguments
 from oath_ros.graph import Process, graph_environment, plan_graph
+from oath_ros.lifetime import claim_domain
 from oath_sim.errors import InputError, OathError
 
 
@@ -31,6 +32,7 @@ def _actions(context: LaunchContext) -> list[Any]:
         if meant := difflib.get_close_matches(name, Arguments.model_fields, n=1, cutoff=0.8):
             raise InputError("launch arguments", f"unknown key '{name}'; did you mean '{meant[0]}'?")
     arguments = Arguments.given({name: context.launch_configurations[name] for name in Arguments.model_fields})
+    claim_domain(context.launch_configurations.get("ros_namespace", ""))
     return [_action(process) for process in plan_graph(arguments)]
 
 

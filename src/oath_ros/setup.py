@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NODES = ("reference", "simulation", "bridge", "logger", "preview", "session")
-COMMANDS = ("launch", "operator", "doctor", "calibrate", "emulator", "recover")
+COMMANDS = ("launch", "operator", "doctor", "calibrate", "emulator", "recover", "release")
 
 setup(
     name="oath_ros",
@@ -19,8 +19,8 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            *(f"{name}_node = oath_ros.nodes.{name}:main" for name in NODES),
-            *(f"oath-{name} = oath_ros.commands.{name}:main" for name in COMMANDS),
+            *(f"{name}_node = oath_ros.start:node" for name in NODES),
+            *(f"oath-{name} = oath_ros.start:command" for name in COMMANDS),
         ]
     },
 )

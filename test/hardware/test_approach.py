@@ -65,7 +65,7 @@ def test_large_move_is_refused(trajectory):
 
 
 def test_start_in_collision_is_refused(trajectory):
-    with pytest.raises(Fault, match="no approach clears"):
+    with pytest.raises(Fault, match="where it stands"):
         plan_approach(trajectory.grasp.command[trajectory.reference.lift_row], trajectory, True, Approach())
 
 

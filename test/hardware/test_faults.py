@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from oath_ros.benchmarks.processes import children
+from oath_ros.commands.release import release
 from oath_ros.hardware.emulator.faults import START_FAULTS, STREAM_FAULTS
 from oath_ros.hardware.fault import Fault
 
@@ -113,3 +114,11 @@ def test_hand_holds_or_releases_as_configured(rig, new_rig, trajectory, on_stop)
         time.sleep(0.05)
     assert (rise > 0.1) == rig.emulator.report()["hand_enabled"] == (on_stop == "hold")
     np.testing.assert_allclose(rig.emulator.report()["joints"][:6], joints[:6], atol=0.02)
+
+
+def test_release_command_lets_go_after_a_stop(rig, monkeypatch):
+    rig.play(lambda: rig.trials.stop(Fault("stop_requested", "by the test")))
+    rig.trials.reset()
+    assert rig.emulator.report()["hand_enabled"]
+    monkeypatch.setattr("sys.argv", ["oath-release", "--emulator", rig.emulator.address])
+    assert release() == 0 and not rig.emulator.report()["hand_enabled"]

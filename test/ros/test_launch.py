@@ -77,6 +77,7 @@ def check_bag(bag, folder, trajectory):
     (outcome,), (calibration,), (reference,) = bag["/oath/outcome"], bag["/oath/calibration"], bag["/oath/reference"]
     assert outcome.success and outcome.object_arrived and outcome.hardware == "emulated"
     assert Cell.parse(json.loads(calibration.data), "bag") == Cell()
+    assert json.loads(bag["/oath/hardware_config"][0].data)["arm"]["watchdog"] == 1.0
     np.testing.assert_array_equal([row.active for row in reference.contacts], trajectory.reference.contacts.flag)
     played = [point.positions for point in bag["/oath/trajectory"][0].grasp.command.points]
     np.testing.assert_array_equal(played, trajectory.grasp.command)
@@ -107,6 +108,8 @@ def moving(launch, trajectory_file, folder, *words):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_trial_does_not_outlive_its_launcher(launch, trajectory_file, tmp_path, read_bag, number):
     graph = moving(launch, trajectory_file, tmp_path)
+    second = subprocess.run([Process("oath-launch", None).path], env=graph.environment, capture_output=True)
+    assert second.returncode == 2 and b"another launch" in second.stderr
     graph.process.send_signal(number)
     graph.until(lambda: not session_members(graph.process.pid))
     assert graph.finish() == (143 if number == signal.SIGTERM else -9)

@@ -1,16 +1,29 @@
-"""How a launched process learns that it must stop."""
+"""A launch's claim on its ROS domain, and how a launched process learns that it must stop."""
 
 import ctypes
 import os
 import signal
+import socket
 from collections.abc import Callable
 from pathlib import Path
 
 from oath_ros.hardware.child import on_stop_signal
 from oath_ros.hardware.fault import Fault
+from oath_sim.errors import InputError
 
 LAUNCHER = "OATH_LAUNCHER_PID"
 _SET_PARENT_DEATH_SIGNAL = 1
+
+
+def claim_domain(namespace: str = "") -> None:
+    """Two launches that share their names could send a trial, or a confirmation, to the wrong robot."""
+    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+    with socket.socket(socket.AF_UNIX) as claim:
+        try:
+            claim.bind(f"\0oath/{domain}/{namespace}")  # an abstract name, which cannot outlive its owner
+        except OSError as error:
+            raise InputError("ROS_DOMAIN_ID", f"another launch of oath is running in domain {domain}") from error
+        claim.detach()
 
 
 def on_shutdown(handler: Callable[[Fault], None]) -> None:

@@ -4,12 +4,13 @@ FRAME = "base"
 
 BUILD_REFERENCE, RETARGET, PLAY = "oath/build_reference", "oath/retarget", "oath/play"
 CONFIRM, STOP, RESET, CALIBRATE = "oath/confirm", "oath/stop", "oath/reset", "oath/calibrate"
-CALIBRATION_STEP = "oath/calibration_step"
 START_RECORDING, FINISH_RECORDING = "oath/start_recording", "oath/finish_recording"
 
-REFERENCE, TRAJECTORY, CALIBRATION = "oath/reference", "oath/trajectory", "oath/calibration"
+REFERENCE, TRAJECTORY = "oath/reference", "oath/trajectory"
+CALIBRATION, HARDWARE_CONFIG = "oath/calibration", "oath/hardware_config"
 JOINT_STATES, JOINT_COMMANDS, OBJECT_POSE = "joint_states", "oath/joint_commands", "oath/object_pose"
 CLOCK, SAFETY, OUTCOME, DIAGNOSTICS = "oath/clock", "oath/safety", "oath/outcome", "/diagnostics"
+CALIBRATION_STEP = "oath/calibration_step"
 
 PREVIEW_SCENE, PREVIEW_MOTION = "oath/preview/scene", "oath/preview/motion"
 PREVIEW_DESCRIPTION, PREVIEW_JOINTS = "oath/preview/robot_description", "oath/preview/joint_states"

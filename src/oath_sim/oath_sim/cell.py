@@ -96,7 +96,7 @@ class Calibration(Settings):
     hand_signs: Annotated[tuple[Literal[-1, 1], ...], *PerHandJoint] = (1,) * 20
     hand_offsets: Annotated[tuple[float, ...], *PerHandJoint] = (0.0,) * 20
     latency: float = Field(default=0.0, ge=-0.5, le=0.5)  # seconds by which the arm trails the hand
-    revision: int = Field(0, ge=0)  # counts the runs of `oath-calibrate`
+    revision: int = Field(default=0, ge=0)  # counts the runs of `oath-calibrate`
     residuals: Residuals = Residuals()
 
     @property

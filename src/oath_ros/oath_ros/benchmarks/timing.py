@@ -22,7 +22,7 @@ def measure(file: Path, seconds: int) -> dict[str, Any]:
     speed = min(1.0, (len(commands(trajectory, True)) * trajectory.dt + 3) / seconds)  # an approach takes 3 s or more
     with tempfile.TemporaryDirectory() as folder, launch_recorded(file, Path(folder), f"speed:={speed}") as launch:
         prefer_real_time()  # as the player does
-        bare, deadline = [], time.monotonic()
+        bare, deadline = list[float](), time.monotonic()
         while len(bare) % 50 or launch.poll() is None:
             deadline = max(deadline + PERIOD, time.monotonic())
             time.sleep(max(0.0, deadline - time.monotonic()))

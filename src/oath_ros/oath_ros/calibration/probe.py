@@ -24,7 +24,7 @@ class Probe:
         self.guided = False
 
     def relax(self) -> None:
-        self._robot.hand.stop(release=True)
+        self._robot.hand.relax()
 
     def device_angles(self) -> np.ndarray:
         return self._robot.hand.look().position

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oath_ros.calibration.fits import Unusable
 from oath_ros.calibration.probe import Probe
-from oath_ros.calibration.steps import GUIDED
+from oath_ros.calibration.steps import GUIDED, Instructions
 from oath_sim.cell import Cell
 from oath_sim.files import atomic_path
 
@@ -26,6 +26,9 @@ class CellFile:
 
 
 class Procedure:
+    instruction: str  # what the operator is to do next
+    _instructions: Instructions
+
     def __init__(self, file: CellFile, probe: Probe, steps: list[str]) -> None:
         self._file, self._probe, self._steps = file, probe, [name for name in GUIDED if name in steps]
         self._begin()

@@ -48,7 +48,8 @@ def mount(cell: Cell, probe: Probe) -> Instructions:
         for tilt in _TILTS:
             yield f"Touch the fixed point with the very tip of the {FINGERS[finger].replace('_', ' ')}, {tilt}."
             touches.append(probe.touch(cell, finger))
-    pose, residual = fit_mount(*map(np.array, zip(*touches, strict=True)), cell.calibration.mount)
+    flanges, tips = map(np.array, zip(*touches, strict=True))
+    pose, residual = fit_mount(flanges, tips, cell.calibration.mount)
     shift = np.linalg.norm(pose[:3] - cell.calibration.mount[:3])
     return (
         _with(cell, "mount", residual, mount=pose.round(6).tolist()),

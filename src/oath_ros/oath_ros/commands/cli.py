@@ -1,13 +1,15 @@
 """What the commands share."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from oath_ros.hardware.emulator.remote import loopback
 from oath_ros.hardware.settings import HardwareSettings
+from oath_ros.hardware.wuji import import_sdk
 from oath_sim.errors import InputError, OathError
 
 
@@ -18,13 +20,12 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
     except (OathError, OSError) as error:
         print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError | OSError) else 1)
-    except KeyboardInterrupt:
-        sys.exit(130)
 
 
-def add_devices(parser: argparse.ArgumentParser) -> None:
+def add_devices(parser: argparse.ArgumentParser, *, arm: bool = True) -> None:
     parser.add_argument("--hardware-config", type=Path, metavar="YAML", help="the hardware configuration")
-    parser.add_argument("--arm-address", metavar="IP", help="overrides that file")
+    if arm:
+        parser.add_argument("--arm-address", metavar="IP", help="overrides that file")
     parser.add_argument("--hand-address", metavar="IP", help="overrides that file")
     parser.add_argument("--emulator", metavar="IP", help="use the `oath-emulator` at this address instead")
 
@@ -33,7 +34,12 @@ def devices_from(args: argparse.Namespace) -> HardwareSettings:
     settings = HardwareSettings.load(args.hardware_config)
     if args.emulator:
         return settings.at(loopback(args.emulator), args.emulator)
-    settings = settings.at(args.arm_address, args.hand_address)
-    if not (settings.arm.address and settings.hand.address):
-        raise InputError("addresses", "give --arm-address and --hand-address, or both in --hardware-config")
+    settings = settings.at(getattr(args, "arm_address", None), args.hand_address)
+    for device in ("arm", "hand"):
+        if f"{device}_address" in args and not getattr(settings, device).address:
+            raise InputError(f"--{device}-address", "is needed, unless --hardware-config gives the address")
     return settings
+
+
+def sdk_from(args: argparse.Namespace) -> Any:
+    return importlib.import_module("oath_ros.hardware.emulator.hand_sdk") if args.emulator else import_sdk()

@@ -1,13 +1,11 @@
 """`oath-doctor`: check a cell without moving it."""
 
 import argparse
-import importlib
 import json
 from pathlib import Path
 
-from oath_ros.commands.cli import add_devices, devices_from, exit_with
+from oath_ros.commands.cli import add_devices, devices_from, exit_with, sdk_from
 from oath_ros.hardware.checkup import check_cell
-from oath_ros.hardware.wuji import import_sdk
 from oath_sim.cell import Cell
 from oath_sim.retarget.trajectory_file import load_trajectory
 
@@ -24,9 +22,8 @@ def examine() -> int:
     args = parser.parse_args()
     cell, settings = Cell.load(args.cell), devices_from(args)
     trajectory = load_trajectory(args.trajectory) if args.trajectory else None
-    sdk = importlib.import_module("oath_ros.hardware.emulator.hand_sdk") if args.emulator else import_sdk()
     checks = []
-    for check in check_cell(cell, settings, sdk, trajectory):
+    for check in check_cell(cell, settings, sdk_from(args), trajectory):
         checks.append(check)
         if not args.json:
             print(f"{check.level:<8} {check.subject:<12} {check.text}", flush=True)

@@ -14,6 +14,7 @@ from oath_ros.arguments import Arguments
 from oath_ros.commands.cli import exit_with
 from oath_ros.graph import Process, graph_environment, plan_graph
 from oath_ros.hardware.child import STOP_SIGNALS
+from oath_ros.lifetime import claim_domain
 from oath_sim.errors import InputError
 
 _GRACE = 25.0  # seconds for the robot to stop and the bag to close
@@ -35,6 +36,7 @@ def launch(words: list[str]) -> int:
         if ":=" not in word:
             raise InputError(word, "is not NAME:=VALUE; see oath-launch --help")
     processes = plan_graph(Arguments.given(dict(word.split(":=", 1) for word in words)))
+    claim_domain()
 
     signals: list[int] = []
     for number in STOP_SIGNALS:

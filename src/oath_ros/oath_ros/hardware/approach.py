@@ -10,7 +10,7 @@ from oath_ros.hardware.obstacles import Obstacles
 from oath_ros.hardware.plan import APPROACH_DT, commands
 from oath_ros.hardware.settings import Approach
 from oath_sim.retarget.trajectory import Trajectory
-from oath_sim.robot.arm import jacobian, link_transforms
+from oath_sim.robot.arm import link_transforms
 from oath_sim.robot.description import ARM, HAND, JOINT_NAMES, JOINT_RANGE
 
 _HAND_SPEED = 1.5  # rad/s
@@ -31,7 +31,9 @@ def plan_approach(position: np.ndarray, trajectory: Trajectory, put_back: bool, 
             f"jog it nearer to {np.degrees(goal[move.argmax()]):.0f} degrees",
         )
     obstacles = Obstacles(trajectory, settings.clearance)
-    for route in _routes(position, goal) if obstacles.clearance(position) > -1e-3 else ():
+    if obstacles.clearance(position) < -1e-3:
+        raise Fault("refused", "where it stands, the robot meets the table, the object's place or itself; jog it up")
+    for route in _routes(position, goal):
         if _is_free(route, obstacles, settings.clearance):
             return np.concatenate([[position], *(_timed(a, b, settings) for a, b in pairwise(route))])
     raise Fault("refused", "no approach clears the table, the object and the robot itself; jog the arm up and away")
@@ -49,23 +51,20 @@ def nearest_turn(position: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _routes(start: np.ndarray, goal: np.ndarray) -> Iterator[list[np.ndarray]]:
     """Waypoints, the plainest first: straight, then over the top, then by seeded detours."""
     yield [start, goal]
-    for height in (0.15, 0.3):
-        yield [start, _raised(goal, height), goal]
-        yield [start, _raised(start, height), _raised(goal, height), goal]
+    for angle in (0.25, 0.5, 0.8):
+        yield [start, _raised(goal, angle), goal]
+        yield [start, _raised(start, angle), _raised(goal, angle), goal]
     random = np.random.default_rng(0)
     for _ in range(_DETOURS):
         via = start + random.uniform() * (goal - start)
         via[1:5] += random.normal(scale=0.6, size=4)
-        yield [start, _raised(start, 0.1), via, _raised(goal, 0.1), goal]
+        yield [start, _raised(start, 0.25), via, _raised(goal, 0.25), goal]
 
 
-def _raised(pose: np.ndarray, height: float) -> np.ndarray:
-    """About `height` metres higher. Damping keeps the step small where the arm is stretched out."""
-    pose = pose.copy()
-    for _ in range(5):
-        rates = jacobian(pose[ARM], link_transforms(pose[ARM])[-1, :3, 3])
-        pose[ARM] += rates.T @ np.linalg.solve(rates @ rates.T + 0.005 * np.eye(6), [0, 0, height / 5, 0, 0, 0])
-    return pose
+def _raised(pose: np.ndarray, angle: float) -> np.ndarray:
+    """With the whole arm swung up at the shoulder, which works even where it is stretched out."""
+    swing = angle * np.eye(len(pose))[1]
+    return max(pose + swing, pose - swing, key=lambda swung: link_transforms(swung[ARM])[-1, 2, 3])
 
 
 def _is_free(route: list[np.ndarray], obstacles: Obstacles, clearance: float) -> bool:

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from oath_ros.hardware.fault import Fault
+from oath_ros.start import command_line
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -23,7 +24,7 @@ class Child:
         self.name = name
         ours, theirs = socket.socketpair()
         with theirs:
-            command = [sys.executable, "-m", module, str(theirs.fileno())]
+            command = [*command_line(module), str(theirs.fileno())]
             self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
         self._pipe = Connection(ours.detach())
         self._sending = threading.Lock()

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from oath_ros.hardware.robot import PERIOD
 
@@ -62,10 +64,19 @@ class Age:
 
 
 def prefer_real_time() -> None:
-    """Ask for real-time scheduling of this thread. Most accounts may not, and then ticks are only less even."""
-    with contextlib.suppress(PermissionError):
-        os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(20))
+    """Ask for real-time scheduling. Most accounts may not have it, and then ticks are only less even.
+
+    The drivers' own threads get it too, one step below the caller, or on a busy machine their state goes stale.
+    """
+    _schedule(os.SCHED_FIFO, own=20, others=19)
 
 
 def leave_real_time() -> None:
-    os.sched_setscheduler(0, os.SCHED_OTHER | os.SCHED_RESET_ON_FORK, os.sched_param(0))
+    _schedule(os.SCHED_OTHER, own=0, others=0)
+
+
+def _schedule(policy: int, own: int, others: int) -> None:
+    for thread in (int(path.name) for path in Path("/proc/self/task").iterdir()):
+        priority = os.sched_param(own if thread == threading.get_native_id() else others)
+        with contextlib.suppress(PermissionError, ProcessLookupError):
+            os.sched_setscheduler(thread, policy | os.SCHED_RESET_ON_FORK, priority)

@@ -12,3 +12,11 @@ class Fault(OathError):
 
     def __str__(self) -> str:
         return self.detail
+
+
+def stale(device: str, seconds: float) -> Fault:
+    return Fault(
+        f"{device}_stale",
+        f"no new state from the {device} for {seconds * 1000:.0f} ms (guards.stale_after): "
+        "its link is down, or this computer is too busy",
+    )

@@ -87,7 +87,3 @@ def main() -> None:
                 except Fault as fault:
                     answer = fault
                 pipe.send(answer)
-
-
-if __name__ == "__main__":
-    main()

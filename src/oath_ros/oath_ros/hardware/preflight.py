@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from oath_ros.hardware.payload import RATED_PAYLOAD, hand_payload
 from oath_ros.hardware.plan import commands
@@ -136,6 +137,6 @@ def _replayed(trajectory: Trajectory, put_back: bool) -> Iterator[str]:
             yield f"the way back is marked as verified, but fails when replayed: {verdict.reason}"
 
 
-def _names(joints: np.ndarray) -> str:
+def _names(joints: ArrayLike) -> str:
     names = [JOINT_NAMES[joint] for joint in np.flatnonzero(joints)]
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -14,9 +14,9 @@ Address = Annotated[str, Field(pattern=r"^[\w.-]+(:\d+)?$")]
 
 class ArmSettings(Settings):
     address: Address | None = None
-    lookahead: float = Field(0.03, ge=0.03, le=0.2)  # servoJ's, seconds; longer is smoother and later
-    gain: float = Field(300, ge=100, le=2000)  # servoJ's
-    watchdog: float = Field(0.1, ge=0.02, le=2)  # seconds without a target before the controller stops the arm
+    lookahead: float = Field(default=0.03, ge=0.03, le=0.2)  # servoJ's, seconds; longer is smoother and later
+    gain: float = Field(default=300, ge=100, le=2000)  # servoJ's
+    watchdog: float = Field(default=0.1, ge=0.02, le=2)  # seconds without a target before the controller stops the arm
     extra_mass: NonNegativeFloat = 0.0  # kg of adapter and cables, at the flange
     connect_timeout: PositiveFloat = 10.0  # seconds
 
@@ -31,26 +31,26 @@ class HandSettings(Settings):
 class Limits(Settings):
     """What pre-flight accepts."""
 
-    arm_speed: float = Field(math.pi, gt=0, le=math.pi)  # rad/s
+    arm_speed: float = Field(default=math.pi, gt=0, le=math.pi)  # rad/s
     arm_acceleration: PositiveFloat = 40.0  # rad/s^2 between rows
     workspace_min: Point = (-1.2, -1.2, -0.3)  # a box in the base frame that holds every link of the hand
     workspace_max: Point = (1.2, 1.2, 1.4)
-    min_robustness: float = Field(0.0, ge=0, le=1)  # above 0, a trajectory without the figure is refused too
+    min_robustness: float = Field(default=0.0, ge=0, le=1)  # above 0, a trajectory without the figure is refused too
 
 
 class Approach(Settings):
     """The move from wherever the robot stands to the trajectory's first row."""
 
-    speed: float = Field(0.8, gt=0, lt=math.pi)  # rad/s, the peak
+    speed: float = Field(default=0.8, gt=0, lt=math.pi)  # rad/s, the peak
     acceleration: PositiveFloat = 1.5  # rad/s^2
     clearance: PositiveFloat = 0.02  # metres from the table and the object
-    max_move: float = Field(3.2, gt=0, lt=1.5 * math.pi)  # rad, of any arm joint
+    max_move: float = Field(default=3.2, gt=0, lt=1.5 * math.pi)  # rad, of any arm joint
 
 
 class Guards(Settings):
     """What stops a trial."""
 
-    stale_after: float = Field(0.07, ge=0.01, le=5)  # seconds without a new state
+    stale_after: float = Field(default=0.07, ge=0.01, le=5)  # seconds without a new state
     arm_tracking: PositiveFloat = 0.05  # rad outside the range of the recent targets
     hand_tracking: PositiveFloat = 0.5  # the same, where the range includes what contact does in simulation
 

@@ -94,14 +94,17 @@ def stream(
     except Fault as fault:
         run.fault = fault
     finally:
-        # After a clean end the hand goes limp to stay cool, unless it still has the object.
-        finished = math.isfinite(run.duration)
-        run.stopped_at = robot.stop(
-            release="put_back" in plan.phases if finished else settings.hand.on_stop == "release"
-        )
+        run.stopped_at = robot.stop(release=_releases(run, plan, settings))
         gc.enable()
     sample()
     return run
+
+
+def _releases(run: Run, plan: Plan, settings: HardwareSettings) -> bool:
+    """A hand that is known to be empty goes limp, to stay cool."""
+    if math.isfinite(run.duration):
+        return "put_back" in plan.phases
+    return settings.hand.on_stop == "release"
 
 
 def _check_tracking(run: Run, plan: Plan, now: float, state: RobotState, tolerance: np.ndarray) -> None:

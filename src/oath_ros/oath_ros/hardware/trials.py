@@ -48,7 +48,7 @@ class Trials:
         """Without a `cell`, simulation takes each trajectory's own, and other hardware the default."""
         if hardware == "real" and not confirm:
             raise InputError("confirm", "false is refused for real hardware")
-        self.hardware, self._cell, self._settings = hardware, cell, settings
+        self.hardware, self._cell, self.settings = hardware, cell, settings
         self._must_confirm = confirm and hardware != "sim"
         self.player = Player()
         self.fault: Fault | None = None
@@ -132,11 +132,11 @@ class Trials:
             if self.fault:
                 raise self.fault
             check_arm(state.arm, streaming=False)
-            approach = plan_approach(state.position, trajectory, put_back, self._settings.approach)
+            approach = plan_approach(state.position, trajectory, put_back, self.settings.approach)
             latency = 0.0 if self.hardware == "sim" else cell.calibration.latency
             return plan_trial(trajectory, approach, speed, put_back, latency)
 
-        state = self.player.stage(self.hardware, cell, self._settings, trajectory)
+        state = self.player.stage(self.hardware, cell, self.settings, trajectory)
         plan = plan_from(state)
         if self._must_confirm:
             # The operator may have jogged the arm meanwhile, and limp fingers may have sagged.
@@ -158,7 +158,7 @@ class Trials:
         solid, legs = (item.mass, item.friction, item.parts), (trajectory.grasp, trajectory.put_back)
         facts = legs, solid, trajectory.reference.object_pose, trajectory.cell, trajectory.dt, trajectory.robustness
         digest = hashlib.sha256(pickle.dumps((facts, speed, put_back))).digest()
-        if digest != self._passed and (reasons := preflight(trajectory, cell, self._settings, speed, put_back)):
+        if digest != self._passed and (reasons := preflight(trajectory, cell, self.settings, speed, put_back)):
             raise Fault("refused", "\n".join(reasons))
         self._passed = digest
 
@@ -180,7 +180,8 @@ def _prompt(trajectory: Trajectory, plan: Plan, state: RobotState) -> str:
     move = np.degrees(np.abs(plan.target(plan.phases["grasp"]) - state.position)[ARM].max())
     slider = f" The speed slider is at {state.arm.slider:.0%}." if state.arm.slider < 1 else ""
     return (
-        f"Place '{trajectory.reference.item.name}' with its mesh origin at x {x:.0f}, y {y:.0f}, z {z:.0f} mm in the "
-        f"base frame, at roll {roll:.0f}, pitch {pitch:.0f}, yaw {yaw:.0f} degrees, and stand clear. The approach "
-        f"turns a joint by up to {move:.0f} degrees, and the trial takes {plan.duration:.0f} s.{slider}"
+        f"Place '{trajectory.reference.item.name}' with its mesh origin at x {x:z.0f}, y {y:z.0f}, z {z:z.0f} mm in "
+        f"the base frame, at roll {roll:z.0f}, pitch {pitch:z.0f}, yaw {yaw:z.0f} degrees. Empty the hand, which "
+        f"goes limp for a moment, and stand clear. The approach turns a joint by up to {move:.0f} degrees, and the "
+        f"trial takes {plan.duration:.0f} s.{slider}"
     )

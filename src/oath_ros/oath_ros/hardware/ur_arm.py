@@ -7,7 +7,7 @@ import numpy as np
 
 from oath_ros.hardware.child import Child
 from oath_ros.hardware.clock import Age
-from oath_ros.hardware.fault import Fault
+from oath_ros.hardware.fault import Fault, stale
 from oath_ros.hardware.settings import HardwareSettings
 from oath_ros.hardware.ur_state import DASHBOARD_PORT, ArmState, check_arm
 
@@ -21,6 +21,8 @@ def ask_dashboard(address: str, question: str, timeout: float = 1.0) -> str:
 
 
 class UrArm:
+    _state: ArmState  # the newest
+
     def __init__(self, settings: HardwareSettings) -> None:
         if not settings.arm.address:
             raise Fault("arm_unreachable", "the arm has no address; set arm.address in the hardware configuration")
@@ -64,7 +66,7 @@ class UrArm:
                 self._unanswered -= 1
                 self._state = self._child.receive(0)
             if self._age.of(self._state.timestamp) > self._stale_after:
-                raise Fault("arm_stale", f"no new state from the arm for {self._stale_after * 1000:.0f} ms")
+                raise stale("arm", self._stale_after)
         except Fault:
             self._trusted = False
             raise
@@ -95,5 +97,5 @@ class UrArm:
 
     def _ask(self, *request: object) -> ArmState:
         self._child.send(*request)
-        self._state: ArmState = self._child.receive(self._settings.connect_timeout)
+        self._state = self._child.receive(self._settings.connect_timeout)
         return self._state

@@ -167,7 +167,3 @@ def main() -> None:
             session.idle()
     _answer(session, "stop")
     os._exit(0)  # the library's destructors can hang on a dead link; the system closes its sockets
-
-
-if __name__ == "__main__":
-    main()

@@ -10,7 +10,7 @@ import numpy as np
 
 from oath_ros.hardware import wuji
 from oath_ros.hardware.clock import Age
-from oath_ros.hardware.fault import Fault
+from oath_ros.hardware.fault import Fault, stale
 from oath_ros.hardware.robot import PERIOD, HandState
 from oath_ros.hardware.settings import HardwareSettings
 from oath_sim.cell import Calibration, Servos
@@ -92,7 +92,7 @@ class WujiHand:
         self._drain()
         limit = self._settings.guards.stale_after
         if max(age.of(frame.header.seq) for age, frame in zip(self._ages, self._frames, strict=True)) > limit:
-            raise Fault("hand_stale", f"no new state from the hand for {limit * 1000:.0f} ms")
+            raise stale("hand", limit)
         return self._state(enabled=True)
 
     def send(self, target: np.ndarray) -> None:
@@ -102,6 +102,10 @@ class WujiHand:
         command = [self._sdk.JointCommand(q, 0.0, 0.0) for q in (self._signs * target + self._offsets).tolist()]
         with self._link():
             self._publisher.send(command)
+
+    def relax(self) -> None:
+        with self._link():
+            self._hand.disable()
 
     def stop(self, *, release: bool) -> None:
         """Go limp, or keep the last target, which keeps the squeeze. The link may be gone already."""
@@ -172,7 +176,8 @@ class WujiHand:
 
     def _in_order(self, frame: Any) -> list[Any]:
         """A frame lists only the joints that are online, in no promised order."""
-        joints = {self._sdk.WujiHand2.nid_to_joint_index(joint.nid): joint for joint in frame.joints}
+        index_of = self._sdk.WujiHand2.nid_to_joint_index
+        joints = {index_of(joint.nid): joint for joint in frame.joints if joint.nid % 5}  # each fifth is a tactile pad
         if len(joints) < 20:
             missing = ", ".join(name for index, name in enumerate(_NAMES) if index not in joints)
             raise Fault("hand_fault", f"{missing} went offline")

@@ -73,6 +73,9 @@ class BridgeNode(OathNode):
                 result.recording_error = self._logger_client.finish(result.outcome)
         finally:
             self._playing.release()
+        deadline = time.monotonic() + 2  # the robot is stopped even before the goal is marked as cancelled
+        while outcome.cause == "cancelled" and not handle.is_cancel_requested and time.monotonic() < deadline:
+            time.sleep(0.01)
         if handle.is_cancel_requested:
             handle.canceled()
         else:
@@ -97,7 +100,8 @@ class BridgeNode(OathNode):
 
         def starting() -> None:
             if self._logger_client:
-                result.bag = self._logger_client.start(goal.trajectory, self._trials.cell_for(trajectory))
+                setup = self._trials.cell_for(trajectory), self._trials.settings
+                result.bag = self._logger_client.start(goal.trajectory, *setup)
 
         def sampled(sample: Sample) -> None:
             nonlocal next_feedback

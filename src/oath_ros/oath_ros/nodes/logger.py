@@ -25,6 +25,7 @@ _ONCE = {
     names.REFERENCE: msg.Reference,
     names.TRAJECTORY: msg.Trajectory,
     names.CALIBRATION: String,
+    names.HARDWARE_CONFIG: String,
     names.OUTCOME: msg.Outcome,
 }
 _PATIENCE = 5.0  # seconds to wait for messages that are on their way
@@ -85,6 +86,7 @@ class LoggerNode(OathNode):
             (names.REFERENCE, request.trajectory.reference),
             (names.TRAJECTORY, request.trajectory),
             (names.CALIBRATION, String(data=request.calibration)),
+            (names.HARDWARE_CONFIG, String(data=request.hardware_config)),
         ):
             recorder.add(_in_bag(topic), self._start, serialize_message(message))
         response.error, response.bag = recorder.error, str(recorder.folder)

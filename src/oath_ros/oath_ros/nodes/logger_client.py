@@ -10,6 +10,7 @@ from oath_msgs.srv import FinishRecording, StartRecording
 from oath_ros import names
 from oath_ros.convert import header
 from oath_ros.hardware.fault import Fault
+from oath_ros.hardware.settings import HardwareSettings
 from oath_ros.nodes.runtime import result_of
 from oath_ros.nodes.telemetry import STREAMS, Telemetry
 from oath_sim.cell import Cell
@@ -23,7 +24,7 @@ class LoggerClient:
         self._start = node.create_client(StartRecording, names.START_RECORDING, callback_group=group)
         self._finish = node.create_client(FinishRecording, names.FINISH_RECORDING, callback_group=group)
 
-    def start(self, trajectory: msg.Trajectory, cell: Cell) -> str:
+    def start(self, trajectory: msg.Trajectory, cell: Cell, settings: HardwareSettings) -> str:
         """Return the bag's folder once the logger hears every topic, or raise a `Fault`."""
         deadline = time.monotonic() + _PATIENCE
         while not self._listening():
@@ -31,7 +32,8 @@ class LoggerClient:
                 raise Fault("recorder_failed", "the logger is not running, so nothing has moved")
             time.sleep(0.05)
         stamp = header(self._telemetry.restart_count()).stamp
-        request = StartRecording.Request(start=stamp, trajectory=trajectory, calibration=cell.model_dump_json())
+        request = StartRecording.Request(start=stamp, trajectory=trajectory)
+        request.calibration, request.hardware_config = cell.model_dump_json(), settings.model_dump_json()
         response = result_of(self._start.call_async(request), _PATIENCE)
         if response is None or response.error:
             raise Fault("recorder_failed", response.error if response else "the logger gave no answer")

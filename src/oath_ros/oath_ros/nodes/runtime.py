@@ -28,8 +28,8 @@ class OathNode(Node):
 
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        given = self.get_parameters_by_prefix("")
-        self.arguments = Arguments.given({key: p.value for key, p in given.items() if key in Arguments.model_fields})
+        given = filter(self.has_parameter, Arguments.model_fields)
+        self.arguments = Arguments.given({name: self.get_parameter(name).value for name in given})
 
     def work(self) -> int | None:
         """Runs beside the callbacks. A status that it returns ends the node."""

@@ -4,6 +4,7 @@ import shutil
 from collections import Counter
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ament_index_python import get_package_share_path
 from rosbags.interfaces import Connection
@@ -16,7 +17,7 @@ from oath_ros.recording.journal import JOURNAL, read_journal
 
 @cache
 def typestore() -> Typestore:
-    store, types = get_typestore(Stores.ROS2_JAZZY), {}
+    store, types = get_typestore(Stores.ROS2_JAZZY), dict[str, Any]()
     for path in (get_package_share_path("oath_msgs") / "msg").glob("*.msg"):
         types |= get_types_from_msg(path.read_text(encoding="utf-8"), f"oath_msgs/msg/{path.stem}")
     store.register(types)

@@ -2,22 +2,22 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from oath_ros.hardware.emulator.remote import Remote, new_address
 from oath_ros.lifetime import LAUNCHER
+from oath_ros.start import command_line
 
 
 @contextmanager
 def running_emulator(cell: Path | None = None) -> Iterator[Remote]:
     """`cell` is the file of the true cell."""
     remote = Remote(new_address())
-    command = [sys.executable, "-c", "from oath_ros.commands.emulator import main; main()", "--address", remote.address]
+    command = [*command_line("oath_ros.commands.emulator"), "--address", remote.address]
     with subprocess.Popen(
-        [*command, *(["--cell", cell] if cell else [])], env=os.environ | {LAUNCHER: str(os.getpid())}
+        [*command, *(["--cell", str(cell)] if cell else [])], env=os.environ | {LAUNCHER: str(os.getpid())}
     ) as process:
         try:
             remote.wait()
