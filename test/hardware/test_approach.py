@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from oath_ros.hardware.fault import Fault
 from oath_ros.hardware.obstacles import Obstacles
 from oath_ros.hardware.plan import APPROACH_DT, plan_trial
 from oath_ros.hardware.settings import Approach
+from oath_sim.robot.arm import link_transforms
 from oath_sim.robot.scene import verification_model
 
 TURN = 2 * np.pi
@@ -36,10 +39,11 @@ def test_approach_from_upright_is_gentle_and_free(trajectory):
 
 
 def test_approach_goes_around_the_object(trajectory):
-    goal, beside = trajectory.grasp.command[0], trajectory.grasp.command[trajectory.reference.close_row]
-    # Swung about the base from beside the object, the hand is on its far side for one of these.
-    starts = [np.r_[beside[0] + pan, beside[1:6], goal[6:]] for pan in (0.6, -0.6, 0.9, -0.9)]
-    start = next(s for s in starts if not touches(trajectory, [s]) and touches(trajectory, np.linspace(s, goal, 100)))
+    goal, pan = trajectory.grasp.command[0], np.eye(26)[0]
+    start, poses = goal + 1.4 * pan, trajectory.grasp.object_pose.copy()
+    poses[0, :3] = link_transforms((goal + 0.7 * pan)[:6])[-1, :3, 3]  # where the flange would pass
+    trajectory = replace(trajectory, grasp=replace(trajectory.grasp, object_pose=poses))
+    assert touches(trajectory, np.linspace(start, goal, 50))
     assert not touches(trajectory, plan_approach(start, trajectory, True, Approach())[::2])
 
 

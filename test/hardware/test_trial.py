@@ -85,12 +85,15 @@ def test_nothing_is_written_or_moved_before_confirmation(new_rig, trajectory):
 
     def waiting(_):
         seen.append((rig.trials.status, rig.events()))
-        if len(seen) == 3:
+        if len(seen) == 2:  # an answer to the old question does not count once the arm has been jogged
+            rig.emulator.guide(trajectory.grasp.command[0] + 0.5 * np.eye(26)[5])
+        if len(seen) >= 2:
             assert rig.trials.confirm()
 
     listener = Listener(waiting=waiting, sample=lambda _: rig.trials.stop(Fault("cancelled", "")))
     assert rig.trials.run(trajectory, 1.0, True, listener).cause == "cancelled"
-    assert [(status[0], events) for status, events in seen] == [("waiting", [])] * 3
+    assert [(status[0], events) for status, events in seen] == [("waiting", [])] * len(seen)
+    assert "up to 0 degrees" in seen[0][0][2] and "up to 29 degrees" in seen[-1][0][2]
     assert f"x {trajectory.grasp.object_pose[0, 0] * 1000:.0f}," in seen[0][0][2]
     assert "upload" in rig.events()
 

@@ -1,16 +1,18 @@
 """The robot as a measuring instrument: the operator moves it, and a fingertip is the probe."""
 
+import time
+
 import numpy as np
 
 from oath_ros.calibration.fits import Unusable
 from oath_ros.hardware.real_robot import RealRobot
-from oath_ros.hardware.ur_state import check_arm
+from oath_ros.hardware.ur_state import at_rest, check_arm
 from oath_sim.cell import Cell
 from oath_sim.geometry import apply, inverse, to_transform
 from oath_sim.robot.description import FLANGE, MOUNT, SLOT_LINKS, TIP_OFFSETS, TIP_SLOTS
 from oath_sim.view.layers import LINK_NAMES, link_poses
 
-_AT_REST = 0.05  # rad/s
+_SETTLING = 3.0  # seconds
 
 
 def uncorrected(cell: Cell) -> Cell:
@@ -38,10 +40,11 @@ class Probe:
 
     def touch(self, cell: Cell, finger: int) -> tuple[np.ndarray, np.ndarray]:
         """The flange's transform, and the fingertip in the hand's frame. Fingers give way, so they are measured."""
-        state, known = self._robot.look(), cell.calibration
+        known, deadline = cell.calibration, time.monotonic() + _SETTLING
+        while not at_rest((state := self._robot.look()).arm):
+            if time.monotonic() > deadline:
+                raise Unusable("the arm did not come to rest")
         check_arm(state.arm, streaming=True)
-        if np.abs(state.arm.velocity).max() > _AT_REST:
-            raise Unusable("the arm was still moving")
         angles = np.r_[state.arm.position, known.hand_signs * (state.hand.position - known.hand_offsets)]
         wanted = [LINK_NAMES.index(name) for name in (FLANGE, MOUNT, SLOT_LINKS[TIP_SLOTS[finger]])]
         flange, mount, link = to_transform(link_poses(cell, angles[None])[0, wanted])

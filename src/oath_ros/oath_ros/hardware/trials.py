@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from oath_ros.hardware.approach import plan_approach
 from oath_ros.hardware.fault import Fault
@@ -15,16 +14,17 @@ from oath_ros.hardware.outcome import Outcome, judge
 from oath_ros.hardware.plan import Plan, plan_trial
 from oath_ros.hardware.player import Player
 from oath_ros.hardware.preflight import preflight
+from oath_ros.hardware.prompt import prompt
 from oath_ros.hardware.robot import RobotState
 from oath_ros.hardware.settings import Hardware, HardwareSettings
 from oath_ros.hardware.stream import Sample
-from oath_ros.hardware.ur_state import check_arm
+from oath_ros.hardware.ur_state import at_rest, check_arm
 from oath_sim.cell import Cell
 from oath_sim.errors import InputError
 from oath_sim.retarget.trajectory import Trajectory
-from oath_sim.robot.description import ARM
 
 IDLE, WAITING, MOVING, STOPPED = "idle", "waiting", "moving", "stopped"
+_JOGGED = 0.02  # rad
 _REFUSALS = ("refused", "recorder_failed")  # nothing has moved and nothing is wrong with the robot, so no latch
 
 
@@ -137,10 +137,9 @@ class Trials:
             return plan_trial(trajectory, approach, speed, put_back, latency)
 
         state = self.player.stage(self.hardware, cell, self.settings, trajectory)
-        plan = plan_from(state)
         if self._must_confirm:
-            # The operator may have jogged the arm meanwhile, and limp fingers may have sagged.
-            plan = plan_from(self._await_operator(_prompt(trajectory, plan, state), listener))
+            state = self._await_operator(state, lambda now: prompt(trajectory, plan_from(now), now), listener)
+        plan = plan_from(state)
         listener.starting()
         with self._lock:  # a stop comes either before the start, or after it in the player's pipe
             if self.fault:
@@ -162,26 +161,20 @@ class Trials:
             raise Fault("refused", "\n".join(reasons))
         self._passed = digest
 
-    def _await_operator(self, prompt: str, listener: Listener) -> RobotState:
+    def _await_operator(self, state: RobotState, ask: Callable[[RobotState], str], listener: Listener) -> RobotState:
+        """If the operator jogs the arm meanwhile, the question is put again for the new approach."""
+        asked = state.arm.position
         self._confirmed.clear()
-        self._prompt, self._activity = prompt, WAITING
-        while not self._confirmed.wait(0.1) and not self.fault:
-            state = self.player.look()
-            listener.waiting(state)
+        self._prompt, self._activity = ask(state), WAITING
+        while not self.fault:
+            confirmed, state = self._confirmed.wait(0.1), self.player.look()
             check_arm(state.arm, streaming=False)
+            if np.abs(np.subtract(state.arm.position, asked)).max() > _JOGGED:
+                if at_rest(state.arm):
+                    asked, self._prompt = state.arm.position, ask(state)
+                self._confirmed.clear()
+            elif confirmed:
+                break
+            listener.waiting(state)
         self._activity = IDLE
-        return self.player.look()
-
-
-def _prompt(trajectory: Trajectory, plan: Plan, state: RobotState) -> str:
-    pose = trajectory.grasp.object_pose[0]
-    x, y, z = pose[:3] * 1000
-    roll, pitch, yaw = Rotation.from_quat(pose[3:], scalar_first=True).as_euler("xyz", True, suppress_warnings=True)
-    move = np.degrees(np.abs(plan.target(plan.phases["grasp"]) - state.position)[ARM].max())
-    slider = f" The speed slider is at {state.arm.slider:.0%}." if state.arm.slider < 1 else ""
-    return (
-        f"Place '{trajectory.reference.item.name}' with its mesh origin at x {x:z.0f}, y {y:z.0f}, z {z:z.0f} mm in "
-        f"the base frame, at roll {roll:z.0f}, pitch {pitch:z.0f}, yaw {yaw:z.0f} degrees. Empty the hand, which "
-        f"goes limp for a moment, and stand clear. The approach turns a joint by up to {move:.0f} degrees, and the "
-        f"trial takes {plan.duration:.0f} s.{slider}"
-    )
+        return state

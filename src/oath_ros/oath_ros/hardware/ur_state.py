@@ -54,6 +54,10 @@ class ArmState:
     tcp_pose: Six = ()  # x y z and a rotation vector
 
 
+def at_rest(state: ArmState) -> bool:
+    return max(map(abs, state.velocity)) < 0.05
+
+
 def check_arm(state: ArmState, *, streaming: bool) -> None:
     """Raise a `Fault` unless the arm may move."""
     for bits, cause, detail in _STOPS:

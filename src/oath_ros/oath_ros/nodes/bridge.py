@@ -17,7 +17,7 @@ from oath_ros.hardware.fault import Fault
 from oath_ros.hardware.outcome import Outcome
 from oath_ros.hardware.robot import RobotState
 from oath_ros.hardware.stream import Sample
-from oath_ros.hardware.trials import Listener, Trials
+from oath_ros.hardware.trials import WAITING, Listener, Trials
 from oath_ros.nodes.logger_client import LoggerClient
 from oath_ros.nodes.runtime import LATCHED, OathNode, run
 from oath_ros.nodes.telemetry import Telemetry
@@ -83,7 +83,7 @@ class BridgeNode(OathNode):
         return result
 
     def _trial(self, handle: ServerGoalHandle, result: Play.Result) -> Outcome:
-        goal, next_feedback, asked = handle.request, 0.0, False
+        goal, next_feedback, asked = handle.request, 0.0, ""
         try:
             trajectory = trajectory_from(goal.trajectory)
         except InputError as error:
@@ -91,12 +91,12 @@ class BridgeNode(OathNode):
 
         def waiting(state: RobotState) -> None:
             nonlocal asked
-            if not asked:
-                self.get_logger().info(self._trials.status[2])
-                asked = True
+            status, _, prompt = self._trials.status
+            if status == WAITING and prompt != asked:
+                self.get_logger().info(asked := prompt)
             self._telemetry.state(state)
             self._telemetry.safety()
-            handle.publish_feedback(Play.Feedback(phase="waiting"))
+            handle.publish_feedback(Play.Feedback(phase=WAITING))
 
         def starting() -> None:
             if self._logger_client:

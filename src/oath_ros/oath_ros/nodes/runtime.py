@@ -1,6 +1,7 @@
 """What all nodes share: parameters, quality of service, waiting on others, and an orderly end."""
 
 import contextlib
+import io
 import os
 import queue
 import sys
@@ -70,8 +71,9 @@ def run(make_node: Callable[[], OathNode]) -> NoReturn:
     node.close(ending if isinstance(ending, Fault) else Fault("interrupted", "the node is shutting down"))
     sys.stdout.flush()
     # Without waiting for callbacks: a long search cannot be interrupted, and its result has no taker.
+    # Those that are cut off would each print a traceback.
+    sys.stderr = io.StringIO()
     with contextlib.suppress(Exception):
-        sys.stderr = open(os.devnull, "w")  # noqa: SIM115, PTH123
         executor.shutdown(timeout_sec=0)
         node.destroy_node()
         rclpy.shutdown()

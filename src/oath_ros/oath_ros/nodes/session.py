@@ -113,7 +113,7 @@ class SessionNode(OathNode):
         return outcome.success and not result.recording_error
 
     def _on_trial_feedback(self, news: Any) -> None:
-        if self._announce(news.feedback.phase) and news.feedback.phase == "waiting":
+        if self._announce(news.feedback.phase) and news.feedback.phase == msg.SafetyState.WAITING:
             threading.Thread(target=self._ask_operator, daemon=True).start()
 
     def _announce(self, step: str) -> bool:
@@ -124,7 +124,7 @@ class SessionNode(OathNode):
 
     def _ask_operator(self) -> None:
         self.get_logger().info("Press Enter or run `oath-operator confirm` to move. Ctrl-C calls it off.")
-        if wait_for_enter(lambda: self._step == "waiting"):
+        while wait_for_enter(lambda: self._step == msg.SafetyState.WAITING):  # the bridge may ask again
             self._confirm.call_async(Trigger.Request())
 
 
