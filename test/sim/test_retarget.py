@@ -110,7 +110,7 @@ def test_robustness_falls_in_worse_worlds(trajectory):
     reference, command = trajectory.reference, trajectory.grasp.command
     slippery = Perturbation(friction=(0.02, 0.3))
     assert trajectory.robustness >= 0.9
-    assert robustness(reference, verification_model(CELL, reference.item), command, 0, perturbation=slippery) < 0.7
+    assert robustness(reference, verification_model(CELL, reference.item), command, perturbation=slippery) < 0.7
 
 
 def test_progress_rises_and_can_cancel(references):

@@ -85,14 +85,13 @@ def add_method(parser: argparse.ArgumentParser, *, method: bool = True) -> None:
             help="auto tries the policy, then searches from its result (default: %(default)s)",
         )
     parser.add_argument("--seed", type=seed, default=Options.seed, help="the same seed gives the same result")
+    parser.add_argument("--draws", type=int, default=Options.draws, metavar="N", help="for robustness; 0 skips it")
     parser.add_argument("--backend", choices=BACKENDS, default=Options.backend, help="the search's simulator")
     parser.add_argument("--policy", type=Path, metavar="FILE", help="weights to use in place of the shipped ones")
 
 
-def options_from(args: argparse.Namespace) -> Options:
-    return Options(
-        method=getattr(args, "method", Options.method), seed=args.seed, policy=args.policy, backend=args.backend
-    )
+def options_from(args: argparse.Namespace, method: str | None = None) -> Options:
+    return Options(method or args.method, args.seed, args.policy, draws=args.draws, backend=args.backend)
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:

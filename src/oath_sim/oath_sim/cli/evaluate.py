@@ -1,6 +1,7 @@
 """`oath eval`"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from tabulate import tabulate
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     """A failed grasp is a measurement here, so only bad input changes the status."""
     entries = {entry.path: entry for entry in select_clips(args.data, args.split, not args.unclean, args.mirror)}
     cell, methods = arguments.cell_from(args), list(dict.fromkeys(args.method))
-    scores = []
+    options, scores = arguments.options_from(args, methods[0]), []
     with progress_bar(len(entries) * len(methods)) as bar:
         for method in methods:
             bar.set_description_str(method)
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
                 args.objects or args.data / "objects",
                 args.out / method,
                 cell,
-                Options(method, args.seed, args.policy, backend=args.backend),
+                replace(options, method=method),
                 mirror=args.mirror,
                 jobs=args.jobs,
                 ray=args.ray,
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             ):
                 if result.error:
                     complain(result.error)
-                scores.append(score_clip(entries[result.clip], method, result, args.harsh))
+                scores.append(score_clip(entries[result.clip], method, result, options if args.harsh else None))
                 bar.update()
     scores.sort(key=lambda score: (methods.index(score.method), score.name))
     save_evaluation(scores, args.out)
@@ -72,7 +73,7 @@ def _row(row: Summary) -> dict[str, str]:
         "Object": row.object,
         "Clips": str(row.clips),
         "Success (95% interval)": f"{row.success:.1%} ({low * 100:.0f} to {high * 100:.0f})",
-        "Perturbed": f"{row.robustness:.1%}",
+        "Perturbed": shown(row.robustness, ".1%"),
         **harsh,
         "Error, mm": f"{shown(row.object_error, '.1f', 1000)} ± {shown(row.object_error_margin, '.1f', 1000)}",
         "Length, s": shown(row.mean_duration, ".1f"),

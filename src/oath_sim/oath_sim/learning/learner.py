@@ -96,7 +96,7 @@ class Learner:
         """Collect and learn once, with the share `progress` of the run done, and return what to log."""
         environment, ppo = self.environment, self._recipe.ppo
         environment.progress = progress
-        started, reward, ended, held = time.perf_counter(), 0.0, 0, 0
+        started, reward, returns, held = time.perf_counter(), 0.0, [], 0
         with torch.no_grad():
             for _ in range(ppo.horizon):
                 step = environment.step(self._ppo.act(self._observation))
@@ -104,7 +104,8 @@ class Learner:
                 scaled = step.reward * (1 - ppo.discount) * _VALUE_RANGE
                 self._ppo.process_env_step(self._observation, scaled, step.done, {"time_outs": step.timed_out})
                 reward += float(step.reward.mean()) / ppo.horizon
-                ended, held = ended + int(step.done.sum()), held + int(step.timed_out.sum())
+                returns += step.returns.tolist()
+                held += int(step.timed_out.sum())
             self._ppo.compute_returns(self._observation)
         collected = time.perf_counter()
         if ppo.schedule == "linear":
@@ -112,9 +113,10 @@ class Learner:
                 1 - 0.9 * progress
             )
         losses, statistics = self._ppo.update()
+        ended = {"episode/return": float(np.mean(returns)), "episode/held": held / len(returns)} if returns else {}
         return {
             "episode/reward": reward,
-            "episode/held": held / max(ended, 1),
+            **ended,
             "episode/diverged": environment.diverged,
             "time/collect": collected - started,
             "time/learn": time.perf_counter() - collected,

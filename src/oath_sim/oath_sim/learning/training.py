@@ -106,4 +106,4 @@ def _new_history(corpus: Corpus, initial: Checkpoint | None) -> dict[str, Any]:
 
 
 def _merit(figures: dict[str, float]) -> float:
-    return sum(figures.get(name, 0.0) for name in ("success", "robustness", "tracking"))
+    return figures.get("success", 0.0) + figures.get("robustness", 0.0) + 0.1 * figures.get("tracking", 0.0)

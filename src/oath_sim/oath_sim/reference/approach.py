@@ -63,7 +63,7 @@ def retarget_approach(hand: FloatingHand, frames: np.ndarray, item: RigidObject,
 
 
 def _ways_out(path: np.ndarray) -> np.ndarray:
-    """Unit vectors: back the way that the person came, toward the back of the hand or the wrist, and the same, raised."""
+    """Unit vectors: back the way the person came, toward the hand's back or its wrist, and the same raised."""
     axes = to_transform(path[-1, :7])[:3, :3]
     ways = np.array([path[0, :3] - path[-1, :3], axes[:, 2] - axes[:, 1], -axes[:, 1], axes[:, 2]])
     ways /= np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), 1e-9)

@@ -5,6 +5,7 @@ OUT/evaluation.json         {"format_version", "clips": [a `ClipScore` each], "s
 """
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ from oath_sim.demos.demonstration import load_demonstration
 from oath_sim.errors import InputError
 from oath_sim.files import write_text
 from oath_sim.retarget.batch import Result
+from oath_sim.retarget.options import Options
 from oath_sim.retarget.robustness import robustness
 from oath_sim.retarget.trajectory_file import load_trajectory
 from oath_sim.robot.scene import verification_model
@@ -41,7 +43,7 @@ class ClipScore:
     path: str | None = None  # of the trajectory, from the evaluation's folder
     object_error: float | None = None
     duration: float | None = None
-    robustness: float = 0.0
+    robustness: float | None = None
     harsh_robustness: float | None = None
     metrics: dict[str, float] = field(default_factory=dict)
 
@@ -56,7 +58,7 @@ class Summary:
     clips: int
     success: float
     success_interval: tuple[float, float]  # Wilson, 95%
-    robustness: float  # every clip counts
+    robustness: float | None  # every clip counts
     harsh_robustness: float | None
     object_error: float | None  # this and the distances: the mean over the successes
     object_error_margin: float | None  # 1.96 standard errors
@@ -70,16 +72,16 @@ class Summary:
     median_compute: float | None
 
 
-def score_clip(entry: Entry, method: str, result: Result, harsh: bool = False) -> ClipScore:
-    """`harsh` also replays the trajectory in the harsher set of worlds."""
+def score_clip(entry: Entry, method: str, result: Result, harsh: Options | None = None) -> ClipScore:
+    """With options in `harsh`, the trajectory is also replayed in that many of the harsher worlds."""
     if result.path is None:
         return ClipScore(method, entry.split, _object_name(entry), entry.path.stem, False, "refused", result.error)
     trajectory = load_trajectory(result.path)
     reference, verdict = trajectory.reference, trajectory.grasp.verdict
     harsh_robustness = None
-    if harsh:
+    if harsh and harsh.draws:
         model = verification_model(trajectory.cell, reference.item)
-        harsh_robustness = robustness(reference, model, trajectory.grasp.command, trajectory.seed, perturbation=HARSH)
+        harsh_robustness = robustness(reference, model, trajectory.grasp.command, harsh, HARSH)
     return ClipScore(
         method=method,
         split=entry.split,
@@ -91,7 +93,7 @@ def score_clip(entry: Entry, method: str, result: Result, harsh: bool = False) -
         path=f"{method}/{result.path.name}",
         object_error=verdict.object_error,
         duration=trajectory.duration,
-        robustness=trajectory.robustness,
+        robustness=None if math.isnan(trajectory.robustness) else trajectory.robustness,
         harsh_robustness=harsh_robustness,
         metrics=trajectory.metrics,
     )
@@ -138,7 +140,6 @@ def _summary(method: str, split: str, item: str, scores: list[ClipScore]) -> Sum
     errors, durations = [score.object_error or 0.0 for score in held], [score.duration or 0.0 for score in made]
     seconds = [score.metrics["reference_seconds"] + score.metrics["solve_seconds"] for score in made]
     compute = np.divide(seconds, durations).tolist()
-    harsh = any(score.harsh_robustness is not None for score in scores)
     return Summary(
         method=method,
         split=split,
@@ -146,8 +147,8 @@ def _summary(method: str, split: str, item: str, scores: list[ClipScore]) -> Sum
         clips=len(scores),
         success=len(held) / len(scores),
         success_interval=(float(interval.low), float(interval.high)),
-        robustness=float(np.mean([score.robustness for score in scores])),
-        harsh_robustness=_mean([score.harsh_robustness or 0.0 for score in scores]) if harsh else None,
+        robustness=_share([score.robustness for score in scores]),
+        harsh_robustness=_share([score.harsh_robustness for score in scores]),
         object_error=_mean(errors),
         object_error_margin=float(1.96 * np.std(errors, ddof=1) / np.sqrt(len(errors))) if len(errors) > 1 else None,
         wrist_distance=_mean([score.metrics["wrist_distance"] for score in held]),
@@ -163,6 +164,11 @@ def _summary(method: str, split: str, item: str, scores: list[ClipScore]) -> Sum
 
 def _mean(values: list[float]) -> float | None:
     return float(np.mean(values)) if values else None
+
+
+def _share(values: list[float | None]) -> float | None:
+    """The mean, with a refused clip as zero, unless nothing was measured."""
+    return None if set(values) == {None} else _mean([value or 0.0 for value in values])
 
 
 def _object_name(entry: Entry) -> str:

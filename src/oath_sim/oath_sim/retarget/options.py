@@ -7,6 +7,7 @@ from oath_sim.errors import InputError
 
 METHODS = ("auto", "policy", "search", "kinematic")
 BACKENDS = ("cpu", "warp")
+MAX_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,12 @@ class Options:
     seed: int = 0  # the same seed gives the same commands on any number of threads
     policy: Path | None = None  # None takes the shipped weights
     threads: int = 0  # 0 uses every core
+    draws: int = 16  # perturbed worlds behind `robustness`; 0 leaves it unmeasured
     backend: str = "cpu"  # of the search; verification always runs on the CPU
 
     def __post_init__(self) -> None:
+        if not 0 <= self.draws <= MAX_DRAWS:
+            raise InputError("draws", f"{self.draws} is not between 0 and {MAX_DRAWS}")
         for name, value, known in (("method", self.method, METHODS), ("backend", self.backend, BACKENDS)):
             if value not in known:
                 raise InputError(name, f"'{value}' is not one of {', '.join(known)}")

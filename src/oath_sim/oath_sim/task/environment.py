@@ -21,6 +21,7 @@ class Step:
     reward: Tensor  # (E,)
     done: Tensor  # (E,) bool; such an environment has been reset
     timed_out: Tensor  # (E,) bool; done with the object still held
+    returns: Tensor  # (done.sum(),) the summed rewards of the episodes that ended
 
 
 class Environment:
@@ -36,6 +37,7 @@ class Environment:
         device = tracker.simulator.device
         self._clip = np.zeros(self.count, dtype=int)
         self._left = torch.zeros(self.count, dtype=torch.long, device=device)
+        self._earned = torch.zeros(self.count, device=device)
         self._physics = torch.tensor(np.stack([worlds.friction, worlds.mass], axis=1), dtype=torch.float32).to(device)
         self._reset(np.arange(self.count))
         # Short first episodes keep the environments from all ending together ever after.
@@ -60,6 +62,9 @@ class Environment:
         self._left -= 1
         timed_out = (self._left <= 0) & ~lost
         done = lost | timed_out
+        reward = torch.where(diverged, 0.0, reward)
+        earned = self._earned + reward
+        self._earned = torch.where(done, 0.0, earned)
 
         envs = done.nonzero()[:, 0].cpu().numpy()
         if len(envs):
@@ -67,7 +72,7 @@ class Environment:
             clips = self._clip[envs]
             self.failure_rate[clips] += _MEMORY * (lost.cpu().numpy()[envs] - self.failure_rate[clips])
             self._reset(envs)
-        return Step(torch.where(diverged, 0.0, reward), done, timed_out)
+        return Step(reward, done, timed_out, earned[done])
 
     def _reset(self, envs: np.ndarray) -> None:
         episodes, table, random = self._episodes, self.tracker.clips, self._random

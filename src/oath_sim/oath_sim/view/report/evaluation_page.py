@@ -61,7 +61,7 @@ def _table(rows: Sequence[Summary], group: str) -> list[tuple[str, ...]]:
                 str(row.clips),
                 f"{row.success:.1%}",
                 "{:.0%} to {:.0%}".format(*row.success_interval),
-                f"{row.robustness:.1%}",
+                figure(row.robustness, "{:.1%}"),
                 figure(row.object_error, "{:.1f} mm", 1000),
                 figure(row.median_compute, "{:.2f}"),
             )

@@ -1,0 +1,54 @@
+"""MuJoCo Warp against the CPU back end. Without a GPU, Warp runs on the CPU too."""
+
+import numpy as np
+import pytest
+import torch
+
+from oath_sim.cell import Cell
+from oath_sim.learning.learner import make_environment
+from oath_sim.task.perturbation import Perturbation
+from oath_sim.task.physics import EXACT_SHAPES, fast_model
+from oath_sim.task.trials import CpuReplayer, Trials
+
+pytest.importorskip("mujoco_warp")
+
+
+def test_both_back_ends_give_the_same_observations_and_rewards(references, recipe):
+    episodes = recipe.episodes.replace(observation_noise=0.0, start_anywhere=0.5, seconds=0.6)
+    recipe = recipe.replace(environments=6, episodes=episodes, physics=EXACT_SHAPES)
+    cpu, warp = (make_environment(references, recipe.replace(backend=name), Cell(), 1, 1) for name in ("cpu", "warp"))
+    assert len({len(reference.item.parts) for reference in references}) > 1  # some worlds have geoms to spare
+    slow = torch.cat(
+        [torch.full((width,), name not in ("joint_velocity", "object_state")) for name, width in cpu.layout]
+    )
+    lifted, generator, rewards, inputs = False, torch.Generator().manual_seed(0), [], []
+    for _ in range(20):
+        action = 0.3 * torch.randn((6, 26), generator=generator)
+        ours, theirs = cpu.step(action), warp.step(action.to(warp.tracker.simulator.device))
+        assert torch.equal(ours.done, theirs.done.cpu())
+        rewards.append((theirs.reward.cpu() - ours.reward).abs())
+        inputs.append((warp.observe()[0].cpu() - cpu.observe()[0])[:, slow].abs().amax(dim=1))
+        lifted |= bool((cpu.tracker.moment().now.since_lift > 0.2).any())
+    assert lifted
+    # They agree to single precision until a contact differs, as the two engines' collision routines let it.
+    for differences, largest in ((rewards, 0.06), (inputs, 0.15)):
+        assert torch.cat(differences).median() < 1e-3 and torch.cat(differences).max() < largest
+
+
+def test_search_trials_agree_on_what_holds_and_what_drops(trajectory):
+    from oath_sim.task.warp_simulator import WarpReplayer
+
+    reference, cell = trajectory.reference, trajectory.cell
+    open_handed = trajectory.grasp.command.copy()
+    open_handed[:, 6:] = open_handed[reference.close_row, 6:]
+    commands, worlds = (
+        np.stack([trajectory.grasp.command, open_handed]),
+        Perturbation().draw(2, np.random.default_rng(0)),
+    )
+    replayers = (
+        CpuReplayer(fast_model(cell, reference.item, EXACT_SHAPES), 2, 1),
+        WarpReplayer(cell, reference.item, EXACT_SHAPES, 3),
+    )
+    cpu, warp = (Trials(replayer, reference).run(commands, worlds, reference.close_row) for replayer in replayers)
+    assert cpu.success.tolist() == warp.success.tolist() == [True, False]
+    np.testing.assert_allclose(warp.tracking, cpu.tracking, atol=0.05)

@@ -1,0 +1,158 @@
+"""The network, checkpoints, and `oath train` as a tool."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from oath_sim.cell import Cell
+from oath_sim.demos.dataset import list_clips
+from oath_sim.errors import InputError
+from oath_sim.learning.checkpoint import SHIPPED, load_checkpoint
+from oath_sim.learning.corpus import Corpus, load_corpus
+from oath_sim.learning.learner import Learner, make_environment
+from oath_sim.learning.network import Network
+from oath_sim.learning.policy import Policy
+from oath_sim.learning.recipe import Data, Recipe
+from oath_sim.learning.training import train
+from oath_sim.robot.scene import verification_model
+
+CELL = Cell()
+OATH = "import sys; from oath_sim.cli.main import main; sys.exit(main())"
+
+
+@pytest.fixture
+def small(recipe, tmp_path):
+    """The file of a recipe that takes 96 steps an iteration and saves after each."""
+    recipe.replace(environments=4, steps=192, validate_every=96, data=Data(validation=0)).save(tmp_path / "small.yaml")
+    return tmp_path / "small.yaml"
+
+
+def test_the_published_network_convolves_the_window_in_time():
+    network = Network(64 + 260, 26, (("contact_error", 64), ("robot_window", 260)), Recipe().hidden)
+    assert [layer.out_features for layer in network.layers[::2]] == [512, 256, 128, 26]
+    window = torch.randn(1, 10, 26)
+    changed = window.clone()
+    changed[0, 0] += 1
+    before, after = (network.windows["1"](each.flatten(1)).view(32, 3) for each in (window, changed))
+    assert not torch.equal(before[:, 0], after[:, 0]) and torch.equal(before[:, 1:], after[:, 1:])
+    assert network(torch.randn(5, 324)).shape == (5, 26)
+
+
+def test_the_return_rises_in_a_short_run(references, recipe, tmp_path):
+    """From a policy that holds the wrist 2 cm back."""
+    episodes = recipe.episodes.replace(seconds=0.4, start_anywhere=0.0)
+    ppo, rewards = recipe.ppo.replace(learning_rate=1e-3), recipe.rewards.replace(wrist_position=100)
+    recipe = recipe.replace(environments=32, steps=15_000, hidden=(64,), episodes=episodes, ppo=ppo, rewards=rewards)
+    learner = Learner(make_environment(references[:1], recipe, CELL, 1, 0), recipe)
+    learner.warm_up()
+    poor = learner.checkpoint({}, resumable=False)
+    poor.tensors["actor.mlp.layers.2.bias"][2] += 2.0
+    train(Corpus(references[:1], [], []), recipe, CELL, tmp_path, poor)
+    returns = [event.value for event in EventAccumulator(str(tmp_path)).Reload().Scalars("episode/return")]
+    assert np.mean(returns[-3:]) > 1.2 * np.mean(returns[1:4])  # the first episodes are cut short
+
+
+@pytest.mark.parametrize("name", ["paper", "oath"])
+def test_a_saved_policy_acts_like_the_learner(references, recipes, tmp_path, name):
+    recipe = Recipe.load(recipes / f"{name}.yaml").replace(environments=4)
+    learner = Learner(make_environment(references, recipe, CELL, 1, 0), recipe)
+    learner.warm_up()
+    assert all(np.isfinite(list(learner.iterate(0.0).values())))
+    learner.checkpoint({}, resumable=True).save(tmp_path / "state.safetensors")
+    policy = Policy(load_checkpoint(tmp_path / "state.safetensors"))
+    seen = learner._observe()
+    torch.testing.assert_close(policy(seen["policy"]), learner._ppo.actor(seen))
+    (command,) = policy.roll_out(references[:1], verification_model(CELL, references[0].item), CELL)
+    assert command.shape == references[0].joint_pos.shape
+
+    resumed = Learner(make_environment(references, recipe, CELL, 1, 1), recipe)
+    resumed.resume(policy.checkpoint)
+    torch.testing.assert_close(resumed.checkpoint({}, resumable=True).tensors, policy.checkpoint.tensors)
+
+
+def test_mismatched_or_damaged_weights_are_refused(references, tmp_path):
+    shipped, model = load_checkpoint(SHIPPED), verification_model(CELL, references[0].item)
+    with pytest.raises(InputError, match="was trained on the inputs"):
+        Policy(replace(shipped, layout=shipped.layout[::-1])).roll_out(references[:1], model, CELL)
+    with pytest.raises(InputError, match="do not fit"):
+        Policy(replace(shipped, recipe=shipped.recipe.replace(hidden=(8,))))
+    (tmp_path / "cut.safetensors").write_bytes(SHIPPED.read_bytes()[:50_000])
+    with pytest.raises(InputError, match="damaged"):
+        load_checkpoint(tmp_path / "cut.safetensors")
+    assert SHIPPED.stat().st_size < 5e6
+
+
+def test_only_the_train_split_is_read(examples, tmp_path):
+    shutil.copytree(examples, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "clips.csv").write_text("\ufeffName;Split\r\ncan;train\r\nbox;test\r\nbottle;unseen\r\ngone;train\r\n")
+    corpus = load_corpus(list_clips(tmp_path), tmp_path / "objects", Data(validation=0), CELL)
+    assert [reference.name for reference in corpus.training] == ["can"]
+    assert len(corpus.skipped) == 1 and "gone.npz" in corpus.skipped[0]
+
+
+def test_a_killed_run_resumes(oath, examples, small, tmp_path):
+    words = ["train", examples, "--config", small, "--out", tmp_path / "run"]
+    process = subprocess.Popen([sys.executable, "-c", OATH, *words, "--steps", "10000000"])
+    try:
+        while not (tmp_path / "run/last.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.05)
+    finally:
+        process.kill()
+        process.wait()
+    done = load_checkpoint(tmp_path / "run/last.safetensors").history["steps"]
+    status, out, _ = oath(*words, "--steps", done + 96, "--json")
+    assert status == 0
+    assert [entry["steps"] for entry in json.loads(out)["validation"]] == list(range(0, done + 97, 96))
+    status, _, err = oath(*words, "--seed", 5)
+    assert status == 2 and "other settings for seed" in err
+
+
+def test_the_shipped_policy_can_be_fine_tuned(oath, examples, small, recipes, tmp_path):
+    assert oath("train", examples, "--config", small, "--init", "shipped", "--out", tmp_path / "tuned")[0] == 0
+    tuned, shipped = load_checkpoint(tmp_path / "tuned/policy.safetensors"), load_checkpoint(SHIPPED)
+    change = (tuned.tensors["actor.mlp.layers.0.weight"] - shipped.tensors["actor.mlp.layers.0.weight"]).abs().max()
+    assert 0 < change < 0.05
+    assert tuned.history["stages"][-1]["steps"] == shipped.history["steps"]
+
+    Recipe.load(recipes / "paper.yaml").replace(environments=2, data=Data(validation=0)).save(small)
+    status, _, err = oath("train", examples, "--config", small, "--init", "shipped", "--out", tmp_path / "other")
+    assert status == 2 and "was trained on the inputs" in err
+
+
+RANK = """
+import sys
+from oath_sim.cli.main import main
+from oath_sim.learning import ranks, training
+
+class Telling(training.Learner):
+    def iterate(self, progress):
+        figures = super().iterate(progress)
+        self.checkpoint(figures, False).save(training.Path(f"rank{ranks.rank()}.safetensors"))
+        return figures
+
+training.Learner = Telling
+sys.exit(main())
+"""
+
+
+def test_two_ranks_learn_one_policy_from_different_episodes(examples, small, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    (tmp_path / "rank.py").write_text(RANK)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+    meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+    words = ["train", examples, "--config", small, "--steps", "384", "--out", "run", "--threads", "1"]
+    subprocess.run([*torchrun, *meeting, "rank.py", *words], cwd=tmp_path, check=True, timeout=400)
+    first, second = (load_checkpoint(tmp_path / f"rank{rank}.safetensors") for rank in (0, 1))
+    torch.testing.assert_close(first.tensors, second.tensors)
+    assert first.history["episode/reward"] != second.history["episode/reward"]
+    history = load_checkpoint(tmp_path / "run/last.safetensors").history
+    assert [entry["steps"] for entry in history["validation"]] == [0, 192, 384]
