@@ -78,4 +78,5 @@ def _row(row: Summary) -> dict[str, str]:
         "Error, mm": f"{shown(row.object_error, '.1f', 1000)} ± {shown(row.object_error_margin, '.1f', 1000)}",
         "Length, s": shown(row.mean_duration, ".1f"),
         "Compute, s/s: median, mean": f"{shown(row.median_compute, '.2f')}, {shown(row.mean_compute, '.2f')}",
+        "CPU, s/s": shown(row.mean_cpu, ".2f"),
     }

@@ -70,6 +70,7 @@ class Summary:
     reference_seconds: float | None  # the mean
     mean_compute: float | None  # seconds for the whole pipeline, per second of reference
     median_compute: float | None
+    mean_cpu: float | None  # the same in CPU seconds over all threads, which other load hardly changes
 
 
 def score_clip(entry: Entry, method: str, result: Result, harsh: Options | None = None) -> ClipScore:
@@ -159,6 +160,7 @@ def _summary(method: str, split: str, item: str, scores: list[ClipScore]) -> Sum
         reference_seconds=_mean([score.metrics["reference_seconds"] for score in made]),
         mean_compute=_mean(compute),
         median_compute=float(np.median(compute)) if compute else None,
+        mean_cpu=_mean(np.divide([score.metrics["cpu_seconds"] for score in made], durations).tolist()),
     )
 
 

@@ -53,8 +53,9 @@ def retarget(
     cell = cell or Cell()
     if progress:
         progress("reference", 0.0)
-    started = time.perf_counter()
+    started, used = time.perf_counter(), time.process_time()
     reference = prepare(clip, objects, cell, mirror=mirror, mass=mass, friction=friction)
     seconds = time.perf_counter() - started
     trajectory = solve(reference, cell, options or Options(), progress)
-    return replace(trajectory, metrics=trajectory.metrics | {"reference_seconds": seconds})
+    timing = {"reference_seconds": seconds, "cpu_seconds": time.process_time() - used}
+    return replace(trajectory, metrics=trajectory.metrics | timing)
