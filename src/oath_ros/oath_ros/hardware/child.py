@@ -25,7 +25,8 @@ class Child:
         ours, theirs = socket.socketpair()
         with theirs:
             command = [*command_line(module), str(theirs.fileno())]
-            self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
+            # ur_rtde chatters on standard output, which belongs to our results, so that goes to standard error.
+            self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, stdout=2)
         self._pipe = Connection(ours.detach())
         self._sending = threading.Lock()
 

@@ -1,5 +1,6 @@
 """Calls the other nodes in order. Its exit status is the launch's."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -104,6 +105,11 @@ class SessionNode(OathNode):
             self._step, outcome = "", result.outcome
             if outcome.success:
                 log.info(f"{title} succeeded: {outcome.reason}.")
+            if math.isfinite(outcome.duration):
+                log.info(
+                    f"  {outcome.duration:.2f} s for a plan of {outcome.planned_duration:.2f} s; 99% of ticks came "
+                    f"within {outcome.tick_p99 * 1000:.1f} ms, and all within {outcome.tick_max * 1000:.1f} ms"
+                )
             for reason in outcome.reason.splitlines() if not outcome.success else ():
                 log.error(f"{title} failed ({outcome.cause}): {reason}.")
             if result.recording_error:

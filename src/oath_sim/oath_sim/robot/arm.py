@@ -56,5 +56,3 @@ def inverse_kinematics(flange: np.ndarray, shoulder: int, wrist: int) -> np.ndar
     # Centred on the arm standing upright, so that no joint starts near the end of its two turns.
     upright = np.array([0, -np.pi / 2, 0, -np.pi / 2, 0, 0])
     return (angles - upright + np.pi) % (2 * np.pi) - np.pi + upright
-
-
