@@ -7,10 +7,13 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from oath_sim.cell import Cell, Placement
 from oath_sim.demos.demonstration import load_demonstration
 from oath_sim.errors import InputError
+from oath_sim.geometry import transform
+from oath_sim.reference.quality import inspect_lift
 from oath_sim.retarget.evaluation import load_evaluation
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import prepare, retarget
@@ -138,6 +141,23 @@ def test_out_of_reach_is_a_failed_grasp_unless_the_user_placed_it(examples, tmp_
     assert not load_trajectory(tmp_path / "failed.npz").reference.reachable
     with pytest.raises(InputError, match=r"can\.npz: the placement at \(2, 0\) is out of reach"):
         prepare(examples / "can.npz", examples / "objects", Cell(placement=Placement(x=2, y=0)))
+
+
+@pytest.mark.parametrize(
+    ("tilt", "end", "reason"),
+    [
+        (44, (0, 0.129, 0.271), "lifted and held"),
+        (46, (0.1, 0, 0.3), "unfaithful: the object cannot rest the way up that it was shown, and lies 46° from it"),
+        (0, (0.1, 0, 0.331), "unfaithful: the lift's height is 31 mm from the person's"),
+        (0, (0.069, 0, 0.3), "unfaithful: the lift's horizontal travel is 31 mm from the person's"),
+    ],
+)
+def test_a_lift_that_is_not_the_demonstrated_one_is_no_success(trajectory, tilt, end, reason):
+    shown = transform(np.eye(3), np.array([[0, 0, 0], [0.1, 0, 0.3]]))
+    planned = transform(Rotation.from_euler("x", tilt, degrees=True).as_matrix(), np.array([(0, 0, 0), end]))
+    reference = replace(trajectory.reference, findings=tuple(inspect_lift(shown, planned)))
+    verdict = verify(reference, CELL, trajectory.grasp.command).verdict
+    assert (verdict.success, verdict.reason) == (reason == "lifted and held", reason)
 
 
 def test_eval_counts_every_clip_of_the_benchmark_splits(oath, examples, tmp_path):

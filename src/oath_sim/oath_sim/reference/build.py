@@ -16,7 +16,7 @@ from oath_sim.reference.contacts import read_contacts
 from oath_sim.reference.floating_hand import FloatingHand
 from oath_sim.reference.grasp import demonstrated_grasp, fit_grasp
 from oath_sim.reference.placement import Placed, place
-from oath_sim.reference.quality import inspect_path
+from oath_sim.reference.quality import inspect_lift, inspect_path
 from oath_sim.reference.reference import RATE, Contacts, Finding, Reference
 from oath_sim.reference.timing import time_path
 from oath_sim.robot.arm import link_transforms
@@ -58,6 +58,7 @@ def build_reference(demo: Demonstration, item: RigidObject, cell: Cell, mirror: 
     object_poses = mounts[np.maximum(rows, touch_row)] @ inverse(mounts[touch_row]) @ frame @ tracks.rest
     postures = np.hstack([to_pose(inverse(frame) @ mounts), joint_pos[:, HAND]])
     contacts = read_contacts(hand, postures[: touch_row + 1], tracks.rest)
+    faults += inspect_lift(tracks.shown, inverse(frame) @ object_poses[[0, -1]])
     arrival = np.linspace(person[-1], tracks.hand[tracks.lift_frame], len(closing))
     human = np.concatenate([person[-route.opened - 1 :], arrival[1:], tracks.hand[tracks.lift_frame + 1 :]])
     return Reference(

@@ -29,6 +29,7 @@ class Tracks:
     hand: np.ndarray  # (T, 21, 3)
     object: np.ndarray  # (T, 4, 4) as tracked, corrected to start from `rest`
     rest: np.ndarray  # (4, 4)
+    shown: np.ndarray  # (2, 4, 4) the first and the last transform without that correction
     lift_frame: int  # the last frame before the object leaves the table
     findings: tuple[Finding, ...]
 
@@ -41,7 +42,7 @@ def clean(demo: Demonstration, item: RigidObject, physics: Physics, mirror: bool
         hand, poses, finding = mirror_grasp(hand, poses, item)
         findings.append(finding)
 
-    rest = settle(item, poses[0], physics)
+    rest, shown = settle(item, poses[0], physics), poses[[0, -1]]
     shift = (apply(rest, item.centre[None]) - apply(poses[0], item.centre[None]))[0]
     poses[:, :3, 3] += shift
     correction = inverse(poses[0]) @ rest
@@ -55,7 +56,7 @@ def clean(demo: Demonstration, item: RigidObject, physics: Physics, mirror: bool
     if lift_frame < first:
         raise InputError(demo.source, f"the hand track starts {(first - lift_frame) / RATE:.2f} s after the lift does")
     _check_hand_meets_object(hand[lift_frame:], poses[lift_frame:], item, demo.source)
-    return Tracks(hand[first:], poses[first:], rest, lift_frame - first, tuple(findings))
+    return Tracks(hand[first:], poses[first:], rest, shown, lift_frame - first, tuple(findings))
 
 
 def smooth(rows: np.ndarray, seconds: float) -> np.ndarray:
