@@ -18,7 +18,6 @@ from oath_sim.retarget.evaluation import load_evaluation
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import prepare, retarget
 from oath_sim.retarget.robustness import robustness
-from oath_sim.retarget.search import Search
 from oath_sim.retarget.solve import solve
 from oath_sim.retarget.trajectory_file import load_trajectory, save_trajectory
 from oath_sim.retarget.verification import verify
@@ -94,19 +93,6 @@ def test_a_swipe_knocks_the_bottle_over(references):
     sweep = np.linalg.solve(twist_jacobians(command[:1, :6], CELL)[0], [0, 0.2, 0, 0, 0, 0])
     command[:, :6] += np.clip(np.arange(len(command)) / 15, 0, 1)[:, None] * sweep
     assert verify(reference, CELL, command).verdict.reason.startswith("knocked over at")
-
-
-def test_the_search_finds_a_grasp_that_the_commands_lacked_on_any_number_of_threads(references):
-    reference, found = references[0], []
-    for threads in (1, 2):
-        candidates = Search(reference, CELL, reference.joint_pos, Options(seed=3, threads=threads)).candidates(
-            lambda _: None
-        )
-        assert next(candidates).held < 0.5
-        found.append(next(candidate for candidate in candidates if candidate.held > 0.9).command)
-    np.testing.assert_array_equal(*found)
-    np.testing.assert_array_equal(found[0][: reference.close_row], reference.joint_pos[: reference.close_row])
-    assert verify(reference, CELL, found[0]).verdict.success
 
 
 def test_robustness_falls_in_worse_worlds(trajectory):

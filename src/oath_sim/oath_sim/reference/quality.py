@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from oath_sim.geometry import apply
 from oath_sim.reference.cleaning import MAX_TILT, Tracks
 from oath_sim.reference.floating_hand import FloatingHand
-from oath_sim.reference.reference import UNFAITHFUL, Finding
+from oath_sim.reference.reference import STRAY_CONTACT, UNFAITHFUL, Finding
 from oath_sim.reference.settling import tilt_between
 from oath_sim.robot.objects import RigidObject
 
@@ -25,7 +25,7 @@ def inspect_path(
     faults = (
         ("hand_below_table", "the hand", "under the table", tracks.hand[:, :, 2].min(), table.min()),
         (
-            "stray_contact",
+            STRAY_CONTACT,
             "the approaching hand",
             "into the object",
             surface.query(early)[0].min(initial=1.0) - _SKIN,

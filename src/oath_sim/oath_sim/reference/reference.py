@@ -9,6 +9,7 @@ from oath_sim.robot.objects import RigidObject
 RATE = 30  # rows a second, in references, policies and trajectories
 OUT_OF_REACH = "out_of_reach"  # the finding of a reference in which the robot stands still
 UNFAITHFUL = "unfaithful"  # and of one whose object does not start or travel as it was shown; neither can succeed
+STRAY_CONTACT = "stray_contact"  # of one whose hand touches the object on approach
 
 
 @dataclass(frozen=True, eq=False)

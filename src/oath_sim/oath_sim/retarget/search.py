@@ -9,15 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from oath_sim.cell import Cell
-from oath_sim.geometry import smoothstep
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.changes import NEAR, SIZE, Changes, Scope
 from oath_sim.retarget.options import Options
-from oath_sim.robot.description import ARM, HAND, JOINT_RANGE
 from oath_sim.robot.objects import RigidObject
 from oath_sim.task.perturbation import Perturbation, Worlds
 from oath_sim.task.physics import EXACT_SHAPES, fast_model
 from oath_sim.task.trials import CpuReplayer, Replayer, Trials
-from oath_sim.task.wrist_moves import twist_jacobians
 
 ROUNDS = 45
 _ROUNDS_TO_RESTART = 15
@@ -25,11 +23,7 @@ _POPULATION, _ELITE, _HEAT, _FINAL = 16, 4, 3, 12  # candidates, those kept, and
 _WORLDS = Perturbation(friction=(0.65, 0.9), mass=(0.9, 1.25), position=0.006, yaw=2, hand_offset=0.5)
 _LOST = 0.07  # metres
 _GOOD_TRACKING = 0.45
-_CHANGE_COST = 0.004  # of the mean squared change, in units of the spreads below; it keeps the person's grasp
-
-# A change: the wrist's shift and turn, 20 finger offsets, the same four offsets on all four fingers, and a factor on
-# the fingers' residual in the given commands.
-_SPREAD = np.array([0.005] * 3 + [0.06] * 3 + [0.1] * 20 + [0.08] * 4 + [0.3])
+_FULL_RISE = 0.1  # metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,25 +39,25 @@ class Candidate:
 
 
 class Search:
-    def __init__(self, reference: Reference, cell: Cell, base: np.ndarray, options: Options) -> None:
-        self._reference, self._base = reference, base
-        self._random = np.random.default_rng([options.seed, 1])
+    def __init__(
+        self, reference: Reference, cell: Cell, base: np.ndarray, options: Options, scope: Scope = NEAR
+    ) -> None:
+        self._scope, self._changes = scope, Changes(reference, cell, base, scope)
+        self._random = np.random.default_rng([options.seed, 1, scope.lead])
         self._trials = Trials(_replayer(cell, reference.item, options), reference)
-        self._to_joints = np.linalg.inv(twist_jacobians(reference.joint_pos[:, ARM], cell))
-        rows = np.arange(len(reference))[:, None] - reference.close_row
-        self._arm_ramp = smoothstep(rows / (reference.touch_row - reference.close_row))
-        self._hand_ramp = smoothstep(rows / (reference.lift_row - reference.close_row - 2))
 
     def candidates(self, progress: Callable[[float], None]) -> Iterator[Candidate]:
         """The unchanged commands, then each round's best if it held in most of its worlds, and last the best of all."""
-        mean, spread = np.zeros(len(_SPREAD)), 1.0
+        mean, spread = np.zeros(SIZE), 1.0
         yield self._examine(mean)
         best, best_score = mean, -np.inf
         for turn in range(ROUNDS):
             progress(turn / ROUNDS)
             if turn and turn % _ROUNDS_TO_RESTART == 0 and best_score < 0.8:
-                mean, spread = np.zeros(len(_SPREAD)), 1.0 + turn / _ROUNDS_TO_RESTART
-            noise = self._random.normal(size=(_POPULATION // 2, len(_SPREAD)))
+                if not self._scope.restarts:
+                    break
+                mean, spread = np.zeros(SIZE), 1.0 + turn / _ROUNDS_TO_RESTART
+            noise = self._random.normal(size=(_POPULATION // 2, SIZE))
             changes = mean + spread * np.vstack([noise, -noise])
             changes[-1] = mean
             elite, scores = self._race(changes)
@@ -90,25 +84,18 @@ class Search:
 
     def _examine(self, change: np.ndarray) -> Candidate:
         success, scores = self._score(change[None], _WORLDS.draw(_FINAL, self._random))
-        return Candidate(self._commands(change[None])[0], float(success.mean()), float(scores.mean()))
+        return Candidate(self._changes.commands(change[None])[0], float(success.mean()), float(scores.mean()))
 
     def _score(self, changes: np.ndarray, worlds: Worlds) -> tuple[np.ndarray, np.ndarray]:
-        """(C, W) each: success, and a score of 1 for success plus up to 1 for tracking."""
-        commands = np.repeat(self._commands(changes), len(worlds), axis=0)
+        """(C, W) each: success, and a score that is above 1 for a success and below for a failure."""
+        commands = np.repeat(self._changes.commands(changes), len(worlds), axis=0)
         each = worlds[np.tile(np.arange(len(worlds)), len(changes))]
-        outcomes = self._trials.run(commands, each, self._reference.close_row, _LOST)
-        success, tracking = outcomes.success.reshape(len(changes), -1), outcomes.tracking.reshape(len(changes), -1)
-        return success, success + tracking - _CHANGE_COST * np.square(changes).mean(axis=1, keepdims=True)
-
-    def _commands(self, changes: np.ndarray) -> np.ndarray:
-        """(C, N, 26). A change grows as the hand closes, so the approach stays as it is."""
-        twist, fingers, shared, factor = np.split(changes * _SPREAD, [6, 26, 30], axis=1)
-        fingers = fingers + np.hstack([np.zeros_like(shared), np.tile(shared, 4)])
-        residual = (self._base - self._reference.joint_pos)[:, HAND]
-        commands = np.repeat(self._base[None], len(changes), axis=0)
-        commands[:, :, ARM] += self._arm_ramp * np.einsum("nij,cj->cni", self._to_joints, twist)
-        commands[:, :, HAND] += self._hand_ramp * (fingers[:, None] + factor[:, None] * residual)
-        return np.clip(commands, *JOINT_RANGE.T)
+        outcomes = self._trials.run(commands, each, self._changes.start, _LOST)
+        # Judged by tracking, the best failure would be one that never touches the object.
+        failing = 0.1 * outcomes.tracking + 0.6 * np.sqrt(np.minimum(outcomes.rise / _FULL_RISE, 1))
+        scores = np.where(outcomes.success, 1 + outcomes.tracking, failing).reshape(len(changes), -1)
+        cost = self._scope.cost * np.square(changes).mean(axis=1, keepdims=True)
+        return outcomes.success.reshape(scores.shape), scores - cost
 
 
 def _replayer(cell: Cell, item: RigidObject, options: Options) -> Replayer:

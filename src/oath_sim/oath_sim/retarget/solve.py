@@ -8,12 +8,13 @@ import mujoco
 import numpy as np
 
 from oath_sim.cell import Cell
-from oath_sim.reference.reference import Reference
+from oath_sim.reference.reference import UNFAITHFUL, Reference
+from oath_sim.retarget.changes import NEAR, WIDE
 from oath_sim.retarget.fidelity import fidelity
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.put_back import plan_put_back
 from oath_sim.retarget.robustness import robustness
-from oath_sim.retarget.search import Search
+from oath_sim.retarget.search import Candidate, Search
 from oath_sim.retarget.trajectory import Leg, Trajectory
 from oath_sim.retarget.verification import verify
 from oath_sim.robot.scene import verification_model
@@ -27,6 +28,7 @@ Progress = Callable[[str, float], None]
 _WITH_POLICY = ("policy", "auto")
 # The search ends with a good candidate, or after this many that hold in nearly all of its worlds.
 _PATIENCE, _NEARLY = 5, 0.8
+_FRAGILE = 0.6  # a grasp that holds in a smaller share of the search's worlds gets the wide search too
 
 
 def _silent(stage: str, fraction: float) -> None:
@@ -68,8 +70,13 @@ def find_grasp(
     elif method == "search":
         command = squeezed_command(reference, model, cell)
     if method in ("search", "auto"):
-        search = Search(reference, cell, command, options)
-        grasp = _best_verified(search, reference, cell, model, lambda done: report("search", 0.1 + 0.75 * done))
+        near = Search(reference, cell, command, options, NEAR)
+        grasp, found = _best_verified(near, reference, cell, model, lambda done: report("search", 0.1 + 0.3 * done))
+        if not (grasp.verdict.success and found.held >= _FRAGILE) and grasp.verdict.cause != UNFAITHFUL:
+            wide = Search(reference, cell, command, options, WIDE)
+            leg, other = _best_verified(wide, reference, cell, model, lambda done: report("search", 0.4 + 0.45 * done))
+            if leg.verdict.success and (not grasp.verdict.success or other.score > found.score):
+                grasp = leg
         return grasp, policy_hash, not np.allclose(grasp.command, command)
     report("verification", 0.5)
     return verify(reference, cell, command, model), policy_hash, False
@@ -83,19 +90,19 @@ def _policy(options: Options) -> "Policy":
 
 def _best_verified(
     search: Search, reference: Reference, cell: Cell, model: mujoco.MjModel, progress: Callable[[float], None]
-) -> Leg:
+) -> tuple[Leg, Candidate]:
     """The search's best candidate among those that the verification world passes, or else among all."""
-    best: tuple[bool, float, Leg] | None = None
+    best: tuple[Leg, Candidate] | None = None
     patience = _PATIENCE
     for candidate in search.candidates(progress):
-        if best is None or not best[0] or candidate.score > best[1]:
+        if best is None or not best[0].verdict.success or candidate.score > best[1].score:
             leg = verify(reference, cell, candidate.command, model)
-            if best is None or (leg.verdict.success, candidate.score) > best[:2]:
-                best = (leg.verdict.success, candidate.score, leg)
+            if best is None or (leg.verdict.success, candidate.score) > (best[0].verdict.success, best[1].score):
+                best = (leg, candidate)
             if leg.verdict.success and candidate.good:
                 break
         patience -= candidate.held > _NEARLY
         if patience < 0:
             break
     assert best is not None
-    return best[2]
+    return best

@@ -6,6 +6,7 @@ from typing import Protocol
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
+from scipy.spatial.transform import Rotation
 
 from oath_sim.geometry import interpolate
 from oath_sim.reference.reference import RATE, Reference
@@ -25,6 +26,7 @@ _TURN_LEVER = 0.03  # metres of error that a radian counts as
 class Outcomes:
     success: np.ndarray  # (W,) bool
     tracking: np.ndarray  # (W,) from 0 to 1: how closely and for how long the object followed its reference
+    rise: np.ndarray  # (W,) metres by which its centre rose at most, and no higher than meant
 
 
 class Replayer(Protocol):
@@ -57,7 +59,8 @@ class Trials:
 
     def __init__(self, replayer: Replayer, reference: Reference) -> None:
         self._replayer = replayer
-        self._meant = with_wait(reference.object_pose)
+        self._meant, self._centre = with_wait(reference.object_pose), reference.item.centre
+        self._meant_height = self._height(self._meant)
 
     def run(self, commands: np.ndarray, worlds: Worlds, start: int = 0, lost: float = _LOST) -> Outcomes:
         """Play `commands` (W, N, 26) or (N, 26) from rest at row `start`, where nothing touches the object yet."""
@@ -67,7 +70,7 @@ class Trials:
         first = worlds.moved(meant[0])
         self._replayer.start(worlds, np.hstack([commands[:, start], first]))
 
-        tracking, looks = np.zeros(count), range(start, len(meant) - 1, _STRIDE)
+        tracking, rise, looks = np.zeros(count), np.zeros(count), range(start, len(meant) - 1, _STRIDE)
         for row in looks:
             end = min(row + _STRIDE, len(meant) - 1)
             pose, diverged = self._replayer.play(alive, commands[alive, row : end + 1])
@@ -78,9 +81,14 @@ class Trials:
             tracking[alive] += np.exp(-(error + _TURN_LEVER * turn)[held, None] / _FALLOFF).mean(axis=1)
             if not len(alive):
                 break
+            height = np.minimum(self._height(pose[held]), self._meant_height[end])
+            rise[alive] = np.maximum(rise[alive], height - self._meant_height[0])
         success = np.zeros(count, dtype=bool)
         success[alive] = arrived(first[alive, :3], meant[-1, :3], pose[held, :3])
-        return Outcomes(success, tracking / len(looks))
+        return Outcomes(success, tracking / len(looks), rise)
+
+    def _height(self, poses: np.ndarray) -> np.ndarray:
+        return poses[:, 2] + Rotation.from_quat(poses[:, 3:], scalar_first=True).as_matrix()[:, 2] @ self._centre
 
 
 def _as_received(commands: np.ndarray, worlds: Worlds) -> np.ndarray:
