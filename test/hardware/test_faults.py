@@ -2,6 +2,8 @@
 
 import os
 import signal
+import socket
+import struct
 import time
 
 import numpy as np
@@ -11,6 +13,7 @@ from oath_ros.benchmarks.processes import children
 from oath_ros.commands.release import release
 from oath_ros.hardware.emulator.faults import START_FAULTS, STREAM_FAULTS
 from oath_ros.hardware.fault import Fault
+from oath_ros.hardware.ur_state import RTDE_PORT
 
 PROGRAM_ENDS = {"stop_script", "dashboard_stop", "watchdog_expired", "program_stop", "emergency_stop"}
 
@@ -54,6 +57,12 @@ def test_nothing_moves_on_a_cell_that_is_not_ready(rig, fault):
         assert all(owner in outcome.reason for owner in ("PROFINET", "URCap", "left over"))
     if fault == "local_control":
         assert "remote control" in outcome.reason
+
+
+def test_emulator_outlives_data_that_a_reconnecting_client_sends_before_its_recipe(rig):
+    with socket.create_connection((rig.emulator.address, RTDE_PORT)) as link:
+        link.sendall(struct.pack(">HcBi", 8, b"U", 5, 0))
+        rig.wait_for("bad_packet")
 
 
 def test_arm_that_is_stopped_already_gets_no_program(rig):

@@ -58,7 +58,7 @@ class RtdeClient:
         self._started = False
 
     def written(self, registers_in_use: bool) -> Iterator[dict[str, Any] | None]:
-        """Answer what has come in, and yield each data packet's registers, or None for a packet of wrong length."""
+        """Answer what has come in, and yield each data packet's registers, or None if it fits no recipe."""
         received = self.peer.received
         while len(received) >= _HEADER.size and len(received) >= (size := _HEADER.unpack_from(received)[0]):
             kind, body = chr(received[2]), bytes(received[_HEADER.size : size])
@@ -68,7 +68,7 @@ class RtdeClient:
                 continue
             try:
                 yield self.inputs[body[0] - 1].unpack(body[1:])
-            except struct.error:
+            except (struct.error, IndexError):  # ur_rtde sends data before its recipes while it reconnects
                 yield None
 
     def publish(self, values: Mapping[str, Any]) -> None:
