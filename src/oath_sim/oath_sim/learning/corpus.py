@@ -41,19 +41,18 @@ def load_corpus(
 
     @cache
     def item_of(name: str, variant: Variant) -> RigidObject:
-        item = load_object(objects, name)
-        parts = tuple(part * variant.size for part in item.parts)
-        return replace(item, mass=item.mass * variant.mass, vertices=item.vertices * variant.size, parts=parts)
+        item, scale = load_object(objects, name), _scale(variant)
+        parts = tuple(part * scale for part in item.parts)
+        return replace(item, mass=item.mass * variant.mass, vertices=item.vertices * scale, parts=parts)
 
     for entry in entries:
         if entry.split in ("", "train") and (entry.clean or data.unclean) and (entry.side == "right" or data.mirror):
             lot = zlib.crc32(entry.path.stem.encode())  # a clip keeps its role when others come and go
             held_out = lot % 1000 < data.validation * 1000
-            variants = [Variant()]
-            if data.variants and not held_out:
-                variants.append(data.variants[lot // 1000 % len(data.variants)])
+            count = 0 if held_out else min(data.variants_per_clip, len(data.variants))
+            variants = [data.variants[(lot // 1000 + index) % len(data.variants)] for index in range(count)]
             try:
-                for variant in variants:
+                for variant in (Variant(), *variants):
                     reference = _reference(entry.path, variant, item_of, cell, data.mirror)
                     (corpus.validation if held_out else corpus.training).append(reference)
             except OathError as error:
@@ -74,19 +73,23 @@ def _reference(
         arrays = ArrayFile(stored)
         return replace(read_reference(arrays, len(arrays["reference_joint_pos"])), item=item)
 
-    reference = build_reference(_regripped(demo, variant.size), item, cell, mirror)
+    reference = build_reference(_regripped(demo, _scale(variant)), item, cell, mirror)
     write_arrays(stored, reference_arrays(reference))
     return reference
 
 
-def _regripped(demo: Demonstration, size: float) -> Demonstration:
+def _scale(variant: Variant) -> np.ndarray:
+    return variant.size * np.array(variant.stretch)
+
+
+def _regripped(demo: Demonstration, scale: np.ndarray) -> Demonstration:
     """With the hand moved to follow the spot that it holds, on an object resized about its origin."""
     whole = np.isfinite(demo.hand_joints).all(axis=(1, 2)) & np.isfinite(demo.object_pose).all(axis=1)
-    if size == 1 or not whole.any():
+    if (scale == 1).all() or not whole.any():
         return demo
     poses, hand = to_transform(demo.object_pose[whole]), np.full_like(demo.hand_joints, np.nan)
     spot = apply(inverse(poses[-1]), demo.hand_joints[whole][-1, FINGERTIPS]).mean(axis=0)
-    hand[whole] = demo.hand_joints[whole] + (size - 1) * (poses[:, :3, :3] @ spot)[:, None]
+    hand[whole] = demo.hand_joints[whole] + (poses[:, :3, :3] @ ((scale - 1) * spot))[:, None]
     return replace(demo, hand_joints=hand)
 
 

@@ -1,6 +1,6 @@
 """Everything that defines a training run. The defaults are the method as published."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -8,18 +8,23 @@ from oath_sim.settings import Settings
 from oath_sim.task.physics import FastPhysics
 from oath_sim.task.settings import Actions, Episodes, Inputs, Rewards
 
+_Scale = Annotated[float, Field(ge=0.5, le=2)]
+
 
 class Variant(Settings):
     """Another object for the same demonstration."""
 
-    size: float = Field(default=1.0, ge=0.5, le=2)  # factor
+    size: _Scale = 1.0  # factor
     mass: PositiveFloat = 1.0  # factor
+    # Further factors along the mesh's own axes. The cache of references knows them by the mesh, not by `repr`.
+    stretch: tuple[_Scale, _Scale, _Scale] = Field(default=(1.0, 1.0, 1.0), repr=False)
 
 
 class Data(Settings):
     mirror: bool = False  # use left hands too
     unclean: bool = False  # use the clips that a data set's index marks as not clean
-    variants: tuple[Variant, ...] = ()  # each clip is used once more, with one of these
+    variants: tuple[Variant, ...] = ()
+    variants_per_clip: PositiveInt = 1  # each clip is used again with this many of them, or with all if they are fewer
     validation: float = Field(default=0.1, ge=0, lt=1)  # the share of clips that is held out
 
 

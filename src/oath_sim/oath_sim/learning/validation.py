@@ -1,12 +1,15 @@
 """How good a policy is on held-out clips, in the training physics."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from oath_sim.cell import Cell
 from oath_sim.learning.policy import Policy
 from oath_sim.reference.reference import Reference
+from oath_sim.robot.objects import RigidObject
 from oath_sim.task.perturbation import NOMINAL, Perturbation
 from oath_sim.task.physics import fast_model
 from oath_sim.task.trials import CpuReplayer, Trials
@@ -17,14 +20,22 @@ _DRAWS = 2
 def validate(policy: Policy, references: Sequence[Reference], cell: Cell, threads: int) -> dict[str, float]:
     """Success of one rollout a clip, and success and tracking when its commands are replayed in perturbed worlds."""
     random = np.random.default_rng(0)  # the same worlds every time
-    results = []
-    for item in dict.fromkeys(reference.item for reference in references):
-        model = fast_model(cell, item, policy.checkpoint.recipe.physics)
-        replayer = CpuReplayer(model, _DRAWS, threads)
-        own = [reference for reference in references if reference.item is item]
-        for reference, command in zip(own, policy.roll_out(own, model, cell, threads), strict=True):
-            trials = Trials(replayer, reference)
-            nominal = trials.run(command, NOMINAL.draw(1, random), reference.close_row)
-            perturbed = trials.run(command, Perturbation().draw(_DRAWS, random), reference.close_row)
+    groups: dict[RigidObject, list[Reference]] = {}
+    for reference in references:
+        groups.setdefault(reference.item, []).append(reference)
+    worlds = {
+        item: [(NOMINAL.draw(1, random), Perturbation().draw(_DRAWS, random)) for _ in own]
+        for item, own in groups.items()
+    }
+
+    def measure(item: RigidObject) -> list[tuple[float, float, float]]:
+        model, own = fast_model(cell, item, policy.checkpoint.recipe.physics), groups[item]
+        replayer, results = CpuReplayer(model, _DRAWS, 1), []
+        for reference, command, drawn in zip(own, policy.roll_out(own, model, cell), worlds[item], strict=True):
+            nominal, perturbed = (Trials(replayer, reference).run(command, each, reference.close_row) for each in drawn)
             results.append((nominal.success.mean(), perturbed.success.mean(), perturbed.tracking.mean()))
-    return dict(zip(("success", "robustness", "tracking"), np.mean(results, axis=0).tolist(), strict=True))
+        return results
+
+    with ThreadPoolExecutor(threads or os.cpu_count()) as pool:  # MuJoCo releases the interpreter's lock
+        results = np.concatenate(list(pool.map(measure, groups)))
+    return dict(zip(("success", "robustness", "tracking"), results.mean(axis=0).tolist(), strict=True))

@@ -44,6 +44,8 @@ class WarpSimulator:
         self._bodies, self._substeps = [base.body(name).id for name in BODIES], substeps(base)
         with wp.ScopedDevice(self._warp_device):
             self._model = mjw.put_model(base, batch_sizes=dict.fromkeys(_FIELDS, count))
+            # The solver is cut short on purpose, and every world would print that at every step.
+            self._model.opt.warn_overflow &= ~(mjw.OverflowType.ITERATIONS | mjw.OverflowType.LS_ITERATIONS)
             self._data = mjw.make_data(base, nworld=count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
         self._qpos, self._qvel, self._ctrl, self._warm, self._xpos, self._xquat = (
             wp.to_torch(getattr(self._data, name))
