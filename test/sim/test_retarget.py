@@ -144,6 +144,8 @@ def test_a_lift_that_is_not_the_demonstrated_one_is_no_success(trajectory, tilt,
     reference = replace(trajectory.reference, findings=tuple(inspect_lift(shown, planned)))
     verdict = verify(reference, CELL, trajectory.grasp.command).verdict
     assert (verdict.success, verdict.reason) == (reason == "lifted and held", reason)
+    model = verification_model(CELL, reference.item)
+    assert robustness(reference, model, trajectory.grasp.command, Options(draws=1)) == verdict.success
 
 
 def test_eval_counts_every_clip_of_the_benchmark_splits(oath, examples, tmp_path):

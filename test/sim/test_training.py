@@ -6,12 +6,14 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from oath_sim.benchmarks.held_out import compare_policies, held_out_clips
 from oath_sim.cell import Cell
 from oath_sim.demos.dataset import list_clips
 from oath_sim.errors import InputError
@@ -19,9 +21,10 @@ from oath_sim.learning.checkpoint import SHIPPED, load_checkpoint
 from oath_sim.learning.corpus import Corpus, load_corpus
 from oath_sim.learning.learner import Learner, make_environment
 from oath_sim.learning.network import Network
-from oath_sim.learning.policy import Policy
-from oath_sim.learning.recipe import Data, Recipe
+from oath_sim.learning.policy import Policy, load_policy
+from oath_sim.learning.recipe import Data, Recipe, Variant
 from oath_sim.learning.training import train
+from oath_sim.learning.validation import validate
 from oath_sim.robot.scene import verification_model
 
 CELL = Cell()
@@ -96,6 +99,38 @@ def test_only_the_train_split_is_read(examples, tmp_path):
     corpus = load_corpus(list_clips(tmp_path), tmp_path / "objects", Data(validation=0), CELL)
     assert [reference.name for reference in corpus.training] == ["can"]
     assert len(corpus.skipped) == 1 and "gone.npz" in corpus.skipped[0]
+
+
+def test_variants_reshape_the_object_and_leave_held_out_clips_alone(examples):
+    variants = (Variant(size=0.9, stretch=(1.0, 1.0, 1.2), mass=2), Variant(size=1.1))
+    entries = [entry for entry in list_clips(examples) if entry.path.stem == "box"]
+    data = Data(variants=variants, variants_per_clip=3, validation=0)
+    plain, *others = (each.item for each in load_corpus(entries, examples / "objects", data, CELL).training)
+    changes = sorted([*(item.hull.extents / plain.hull.extents), item.mass / plain.mass] for item in others)
+    np.testing.assert_allclose(changes, [[0.9, 0.9, 1.08, 2], [1.1, 1.1, 1.1, 1]])
+    corpus = load_corpus(entries, examples / "objects", data.replace(validation=0.999), CELL)
+    assert (len(corpus.training), len(corpus.validation)) == (0, 1)
+
+
+def test_validation_is_the_same_on_any_number_of_threads(references):
+    alone, together = (validate(load_policy(), references, CELL, threads) for threads in (1, 3))
+    assert alone == together and alone["success"] == 1
+
+
+def test_policies_are_compared_with_the_squeeze_on_held_out_clips(examples, tmp_path):
+    clips = [replace(list_clips(examples)[0], path=Path(f"{number}.npz"), split="train") for number in range(200)]
+    assert 10 < len(held_out_clips(clips)) < 30
+    assert held_out_clips([replace(clip, split=split) for clip in clips for split in ("test", "unseen")]) == []
+
+    shipped = load_checkpoint(SHIPPED)
+    head = f"actor.mlp.layers.{2 * len(shipped.recipe.hidden)}.bias"
+    shipped.tensors[head][6:] = -100  # opens the hand
+    shipped.save(tmp_path / "open.safetensors")
+    entries = [entry for entry in list_clips(examples) if entry.path.stem == "can"]
+    figures = compare_policies(entries, examples / "objects", [tmp_path / "open.safetensors"], lambda: None)
+    opened, squeezed = figures.values()
+    assert (opened["references"], opened["success"], opened["won"]) == (4, 0, 0)
+    assert opened["lost"] == 4 * squeezed["success"] > 0
 
 
 def test_a_killed_run_resumes(oath, examples, small, tmp_path):

@@ -7,11 +7,12 @@ import numpy as np
 
 from oath_sim.benchmarks.closed_loop import measure_policies
 from oath_sim.benchmarks.comparison import compare, plot_comparison
+from oath_sim.benchmarks.held_out import compare_policies, held_out_clips
 from oath_sim.benchmarks.learning_curves import plot_learning_curves
 from oath_sim.benchmarks.speed import measure_speed
 from oath_sim.cli.arguments import count
 from oath_sim.cli.output import print_json, progress_bar
-from oath_sim.demos.dataset import select_clips
+from oath_sim.demos.dataset import list_clips, select_clips
 from oath_sim.errors import OathError
 from oath_sim.retarget.evaluation import load_evaluation
 
@@ -29,6 +30,9 @@ def main() -> None:
     policies = commands.add_parser("policies", help="closed-loop and verified success on an evaluation's references")
     policies.add_argument("evaluation", type=Path, help="a folder from `oath eval`")
     policies.add_argument("policies", type=Path, nargs="*", help="(default: the shipped one)")
+    held_out = commands.add_parser("held-out", help="compare policies on the clips that training holds out")
+    held_out.add_argument("data", type=Path, help="a data set, as for `oath train`")
+    held_out.add_argument("policies", type=Path, nargs="*", help="(default: the shipped one)")
     curves = commands.add_parser("curves", help="plot the learning curves of checkpoints")
     curves.add_argument("checkpoints", type=Path, nargs="+")
     curves.add_argument("--plot", type=Path, metavar="PNG", required=True)
@@ -42,6 +46,11 @@ def main() -> None:
 def _run(args: argparse.Namespace) -> None:
     if args.command == "curves":
         plot_learning_curves(args.checkpoints, args.plot)
+    elif args.command == "held-out":
+        entries = held_out_clips(list_clips(args.data))
+        with progress_bar(len(entries)) as bar:
+            compared = compare_policies(entries, args.data / "objects", args.policies or [None], bar.update)
+        print_json(compared)
     elif args.command == "policies":
         splits: dict[str, dict[str, Path]] = {}
         for score in load_evaluation(args.evaluation):

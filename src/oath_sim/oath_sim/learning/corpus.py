@@ -47,10 +47,9 @@ def load_corpus(
 
     for entry in entries:
         if entry.split in ("", "train") and (entry.clean or data.unclean) and (entry.side == "right" or data.mirror):
-            lot = zlib.crc32(entry.path.stem.encode())  # a clip keeps its role when others come and go
-            held_out = lot % 1000 < data.validation * 1000
+            held_out, first = is_held_out(entry, data), _lot(entry) // 1000
             count = 0 if held_out else min(data.variants_per_clip, len(data.variants))
-            variants = [data.variants[(lot // 1000 + index) % len(data.variants)] for index in range(count)]
+            variants = [data.variants[(first + index) % len(data.variants)] for index in range(count)]
             try:
                 for variant in (Variant(), *variants):
                     reference = _reference(entry.path, variant, item_of, cell, data.mirror)
@@ -59,6 +58,15 @@ def load_corpus(
                 corpus.skipped.append(str(error) if isinstance(error, InputError) else f"{entry.path}: {error}")
         advance()
     return corpus
+
+
+def is_held_out(entry: Entry, data: Data) -> bool:
+    return _lot(entry) % 1000 < data.validation * 1000
+
+
+def _lot(entry: Entry) -> int:
+    """From its name alone, so that a clip keeps its role when others come and go."""
+    return zlib.crc32(entry.path.stem.encode())
 
 
 def _reference(

@@ -1,6 +1,5 @@
 """How good a policy is on held-out clips, in the training physics."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +8,7 @@ import numpy as np
 from oath_sim.cell import Cell
 from oath_sim.learning.policy import Policy
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.workers import core_count
 from oath_sim.robot.objects import RigidObject
 from oath_sim.task.perturbation import NOMINAL, Perturbation
 from oath_sim.task.physics import fast_model
@@ -36,6 +36,6 @@ def validate(policy: Policy, references: Sequence[Reference], cell: Cell, thread
             results.append((nominal.success.mean(), perturbed.success.mean(), perturbed.tracking.mean()))
         return results
 
-    with ThreadPoolExecutor(threads or os.cpu_count()) as pool:  # MuJoCo releases the interpreter's lock
+    with ThreadPoolExecutor(threads or core_count()) as pool:  # MuJoCo releases the interpreter's lock
         results = np.concatenate(list(pool.map(measure, groups)))
     return dict(zip(("success", "robustness", "tracking"), results.mean(axis=0).tolist(), strict=True))

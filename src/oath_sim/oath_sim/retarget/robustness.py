@@ -7,6 +7,7 @@ import numpy as np
 
 from oath_sim.reference.reference import Reference
 from oath_sim.retarget.options import Options
+from oath_sim.retarget.verification import fatal_finding
 from oath_sim.task.perturbation import Perturbation
 from oath_sim.task.trials import CpuReplayer, Trials
 
@@ -21,6 +22,8 @@ def robustness(
     """Open-loop success from row 0 in the verification `model`, over draws that no search has seen; NaN for none."""
     if not options.draws:
         return math.nan
+    if fatal_finding(reference):
+        return 0.0
     worlds = perturbation.draw(options.draws, np.random.default_rng([options.seed, 2]))
     trials = Trials(CpuReplayer(model, options.draws, options.threads), reference)
     return float(trials.run(command, worlds).success.mean())

@@ -8,7 +8,7 @@ from mujoco.batch import Batch
 
 from oath_sim.cell import Cell
 from oath_sim.geometry import apply, to_transform
-from oath_sim.reference.reference import OUT_OF_REACH, RATE, UNFAITHFUL, Reference
+from oath_sim.reference.reference import OUT_OF_REACH, RATE, UNFAITHFUL, Finding, Reference
 from oath_sim.retarget.trajectory import Leg, Verdict
 from oath_sim.robot.description import ARM, JOINT_SPEED
 from oath_sim.robot.scene import OBJECT_QPOS, ROBOT_QPOS, verification_model
@@ -55,11 +55,15 @@ def verify(reference: Reference, cell: Cell, command: np.ndarray, model: mujoco.
     return Leg(command, played.qpos[:, ROBOT_QPOS], poses, verdict)
 
 
+def fatal_finding(reference: Reference) -> Finding | None:
+    """The finding, if there is one, for which no commands count as a success."""
+    return next((finding for finding in reference.findings if finding.fault in (OUT_OF_REACH, UNFAITHFUL)), None)
+
+
 def _failure(reference: Reference, command: np.ndarray, played: Replay) -> tuple[str, str]:
     """The cause and the reason in words, or two empty strings."""
-    for finding in reference.findings:
-        if finding.fault in (OUT_OF_REACH, UNFAITHFUL):
-            return finding.fault, f"{finding.fault.replace('_', ' ')}: {finding.detail}"
+    if finding := fatal_finding(reference):
+        return finding.fault, f"{finding.fault.replace('_', ' ')}: {finding.detail}"
     if not played.stable:
         return "diverged", "the simulation diverged"
     speed = np.abs(np.diff(command[:, ARM], axis=0)).max(initial=0) * RATE
