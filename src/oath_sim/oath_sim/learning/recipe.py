@@ -16,8 +16,7 @@ class Variant(Settings):
 
     size: _Scale = 1.0  # factor
     mass: PositiveFloat = 1.0  # factor
-    # Further factors along the mesh's own axes. The cache of references knows them by the mesh, not by `repr`.
-    stretch: tuple[_Scale, _Scale, _Scale] = Field(default=(1.0, 1.0, 1.0), repr=False)
+    stretch: tuple[_Scale, _Scale, _Scale] = (1.0, 1.0, 1.0)  # further factors along the mesh's own axes
 
 
 class Data(Settings):
