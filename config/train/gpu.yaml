@@ -1,8 +1,8 @@
-# For one GPU, on MuJoCo Warp. docs/training.md gives the reasons for what differs from oath.yaml.
-steps: 100000000
-environments: 8192
+# oath.yaml at the paper's size, on MuJoCo Warp. It has never run on a GPU.
+steps: 5898240000
+environments: 16384
 backend: warp
-validate_every: 20000000
+validate_every: 50000000
 hidden: [512, 256, 128]
 
 physics:
@@ -13,16 +13,9 @@ physics:
 data:
   mirror: true
   unclean: true
-  variants_per_clip: 4
   variants:
     - {size: 0.85, mass: 1.3}
     - {size: 1.12, mass: 0.8}
-    - {stretch: [0.75, 1.15, 1.0], mass: 1.6}
-    - {stretch: [1.2, 0.8, 1.1], mass: 1.0}
-    - {stretch: [1.0, 1.0, 0.7], mass: 0.6}
-    - {stretch: [0.9, 0.9, 1.3], mass: 1.8}
-    - {size: 0.72, mass: 0.8}
-    - {stretch: [1.25, 1.15, 0.9], mass: 1.4}
 
 inputs:
   frame: wrist
@@ -33,31 +26,30 @@ inputs:
 actions:
   arm_space: wrist
   arm_scale: 0.08
-  arm_response: 0.12
+  arm_response: 0.2
   hand_response: 0.3
   squeeze: true
   start: closing
 
 rewards:
-  wrist_position: 5
-  wrist_orientation: 3
+  wrist_position: 3
+  wrist_orientation: 2
   hand_joints: 0.5
   arm: 5
-  rate: 0.02
+  rate: 0.01
 
 episodes:
-  seconds: 4
+  seconds: 2.5
   lost_distance: 0.08
-  start_anywhere: 0.05
+  start_anywhere: 0.1
   practice: 6
-  randomization: {friction: [0.55, 1.0], mass: [0.8, 1.3], position: 0.005, yaw: 2, hand_offset: 1}
+  randomization: {friction: [0.6, 1.0], mass: [0.8, 1.3], position: 0.005, yaw: 2, hand_offset: 1}
 
 ppo:
   epochs: 4
-  minibatches: 12
   learning_rate: 0.0004
   schedule: linear
   discount: 0.98
-  entropy: 0.002
-  initial_std: 0.8
+  entropy: 0.0
+  initial_std: 0.6
   privileged_critic: true
