@@ -150,6 +150,9 @@ def test_a_killed_run_resumes(oath, examples, small, tmp_path):
     status, _, err = oath(*words, "--seed", 5)
     assert status == 2 and "other settings for seed" in err
 
+    status, out, _ = oath("train", examples, "--out", tmp_path / "run", "--steps", done + 192, "--json")
+    assert status == 0 and json.loads(out)["steps"] == done + 192  # with its own recipe, not the shipped one
+
 
 def test_the_shipped_policy_can_be_fine_tuned(oath, examples, small, recipes, tmp_path):
     assert oath("train", examples, "--config", small, "--init", "shipped", "--out", tmp_path / "tuned")[0] == 0

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DIR", help="demonstrations; with a clips.csv, its train split only")
     parser.add_argument("--objects", type=Path, metavar="DIR", help="the meshes and masses.csv (default: DIR/objects)")
     parser.add_argument("--out", type=Path, default=Path("runs/policy"), metavar="DIR", help="a run here is resumed")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="the recipe (default: that of the initial weights)")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="the recipe (default: the run's or the weights')")
     parser.add_argument("--init", metavar="FILE", help="weights to fine-tune, or the word 'shipped'")
     parser.add_argument("--steps", type=arguments.count, metavar="N", help="in place of the recipe's")
     parser.add_argument("--seed", type=arguments.seed, help="in place of the recipe's")
@@ -31,10 +31,15 @@ def run(args: argparse.Namespace) -> int:
     from oath_sim.learning.corpus import load_corpus
     from oath_sim.learning.ranks import process_group, rank
     from oath_sim.learning.recipe import Recipe
-    from oath_sim.learning.training import BEST, earlier_state, train
+    from oath_sim.learning.training import BEST, LAST, earlier_state, train
 
     initial = load_checkpoint(SHIPPED if args.init == "shipped" else Path(args.init)) if args.init else None
-    recipe = Recipe.load(args.config) if args.config else (initial or load_checkpoint(SHIPPED)).recipe
+    if args.config:
+        recipe = Recipe.load(args.config)
+    elif args.init in (None, "shipped") and (args.out / LAST).exists():  # the shipped recipe changes between releases
+        recipe = load_checkpoint(args.out / LAST).recipe
+    else:
+        recipe = (initial or load_checkpoint(SHIPPED)).recipe
     recipe = recipe.replace(**{key: getattr(args, key) for key in ("steps", "seed") if getattr(args, key) is not None})
     earlier_state(args.out, recipe)  # a conflict is reported before the long work
     if args.threads:
