@@ -1,4 +1,4 @@
-# The shipped policy's recipe. It lists what differs from paper.yaml; docs/training.md gives the reasons.
+# The shipped policy's first stage. It lists what differs from paper.yaml; docs/training.md gives the reasons.
 steps: 1500000
 environments: 256
 validate_every: 500000

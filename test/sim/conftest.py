@@ -24,7 +24,7 @@ def recipes():
 
 @pytest.fixture(scope="session")
 def recipe():
-    """The shipped policy's."""
+    """That of the shipped policy's first stage."""
     from oath_sim.learning.recipe import Recipe
 
     return Recipe.load(RECIPES / "oath.yaml")

@@ -23,7 +23,7 @@ from oath_sim.learning.learner import Learner, make_environment
 from oath_sim.learning.network import Network
 from oath_sim.learning.policy import Policy, load_policy
 from oath_sim.learning.recipe import Data, Recipe, Variant
-from oath_sim.learning.training import train
+from oath_sim.learning.training import default_recipe, train
 from oath_sim.learning.validation import validate
 from oath_sim.robot.scene import verification_model
 
@@ -154,12 +154,18 @@ def test_a_killed_run_resumes(oath, examples, small, tmp_path):
     assert status == 0 and json.loads(out)["steps"] == done + 192  # with its own recipe, not the shipped one
 
 
+def test_training_starts_with_the_first_recipe_and_fine_tuning_with_the_last(recipes, tmp_path):
+    assert default_recipe(tmp_path, None) == Recipe.load(recipes / "oath.yaml")
+    assert default_recipe(tmp_path, load_checkpoint(SHIPPED)) == Recipe.load(recipes / "oath-3.yaml")
+
+
 def test_the_shipped_policy_can_be_fine_tuned(oath, examples, small, recipes, tmp_path):
     assert oath("train", examples, "--config", small, "--init", "shipped", "--out", tmp_path / "tuned")[0] == 0
     tuned, shipped = load_checkpoint(tmp_path / "tuned/policy.safetensors"), load_checkpoint(SHIPPED)
     change = (tuned.tensors["actor.mlp.layers.0.weight"] - shipped.tensors["actor.mlp.layers.0.weight"]).abs().max()
     assert 0 < change < 0.05
     assert tuned.history["stages"][-1]["steps"] == shipped.history["steps"]
+    assert Recipe.parse(tuned.history["stages"][-1]["recipe"], SHIPPED) == shipped.recipe
 
     Recipe.load(recipes / "paper.yaml").replace(environments=2, data=Data(validation=0)).save(small)
     status, _, err = oath("train", examples, "--config", small, "--init", "shipped", "--out", tmp_path / "other")

@@ -31,15 +31,10 @@ def run(args: argparse.Namespace) -> int:
     from oath_sim.learning.corpus import load_corpus
     from oath_sim.learning.ranks import process_group, rank
     from oath_sim.learning.recipe import Recipe
-    from oath_sim.learning.training import BEST, LAST, earlier_state, train
+    from oath_sim.learning.training import BEST, default_recipe, earlier_state, train
 
     initial = load_checkpoint(SHIPPED if args.init == "shipped" else Path(args.init)) if args.init else None
-    if args.config:
-        recipe = Recipe.load(args.config)
-    elif args.init in (None, "shipped") and (args.out / LAST).exists():  # the shipped recipe changes between releases
-        recipe = load_checkpoint(args.out / LAST).recipe
-    else:
-        recipe = (initial or load_checkpoint(SHIPPED)).recipe
+    recipe = Recipe.load(args.config) if args.config else default_recipe(args.out, initial)
     recipe = recipe.replace(**{key: getattr(args, key) for key in ("steps", "seed") if getattr(args, key) is not None})
     earlier_state(args.out, recipe)  # a conflict is reported before the long work
     if args.threads:

@@ -16,7 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from oath_sim.cell import Cell
 from oath_sim.errors import InputError
-from oath_sim.learning.checkpoint import Checkpoint, load_checkpoint
+from oath_sim.learning.checkpoint import SHIPPED, Checkpoint, load_checkpoint
 from oath_sim.learning.corpus import Corpus
 from oath_sim.learning.learner import Learner, make_environment
 from oath_sim.learning.policy import Policy
@@ -26,6 +26,15 @@ from oath_sim.learning.validation import validate
 
 LAST, BEST = "last.safetensors", "policy.safetensors"
 _SAVE_INTERVAL = 30.0  # seconds of work that a kill can cost
+
+
+def default_recipe(out: Path, initial: Checkpoint | None) -> Recipe:
+    """That of the run in `out`, or else of the initial weights, or else of the shipped policy's first stage."""
+    if (out / LAST).exists():
+        return load_checkpoint(out / LAST).recipe
+    if initial:
+        return initial.recipe
+    return Recipe.parse(load_checkpoint(SHIPPED).history["stages"][0]["recipe"], SHIPPED)
 
 
 def earlier_state(out: Path, recipe: Recipe) -> Checkpoint | None:
@@ -98,8 +107,8 @@ def train(
 
 
 def _new_history(corpus: Corpus, initial: Checkpoint | None) -> dict[str, Any]:
-    """`stages` lists the runs whose weights this one started from."""
-    earlier = dict(initial.history) if initial else {}
+    """`stages` lists the runs whose weights this one started from, each with its recipe."""
+    earlier = initial.history | {"recipe": initial.recipe.model_dump(mode="json")} if initial else {}
     stages = [*earlier.pop("stages", []), earlier] if initial else []
     clips = {"training_clips": len(corpus.training), "validation_clips": len(corpus.validation)}
     return {"steps": 0, "seconds": 0.0, **clips, "validation": [], "stages": stages}
