@@ -10,7 +10,8 @@ demo: setup
 
 # Importing first, because the ROS tests skip themselves where the workspace is not built.
 test: setup
-	@source env.sh && python -c "import oath_msgs.msg, oath_ros" && python -m pytest $(ARGS)
+	@source env.sh && python -c "import oath_msgs.msg, oath_ros" && \
+		OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: setup
 	@source env.sh && ruff check . && ruff format --check . && mypy

@@ -24,7 +24,8 @@ from oath_ros.nodes.runtime import result_of
 
 PATIENT = Path(__file__).parents[1] / "hardware" / "patient.yaml"
 PATIENCE = 180  # seconds, for a busy machine
-DOMAINS = (1 + (os.getpid() + count) % 100 for count in itertools.count())
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 4  # each has a quarter of the domains
+DOMAINS = (1 + 25 * WORKER + (os.getpid() + count) % 25 for count in itertools.count())
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 
