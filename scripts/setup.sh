@@ -60,6 +60,7 @@ build_workspace() {
   echo "Building the workspace; the first time takes about a minute."
   source env.sh
   rm -rf build/oath_ros install/oath_ros # colcon would keep links to files that are gone
+  unset MAKEFLAGS # with the flags of `make --jobs`, colcon would compile on one core
   python -m colcon --log-level error build --base-paths src --symlink-install \
     --cmake-args "-DPython3_EXECUTABLE=$PWD/.venv/bin/python"
 }
