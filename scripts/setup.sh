@@ -49,7 +49,9 @@ install_packages() {
   local lists=(-r requirements/workspace.txt)
   [[ -d $OFFICIAL_ROS ]] || lists+=(-r requirements/ros-wheels.txt)
   echo "Installing Python packages into .venv; the first time takes a few minutes."
-  .venv/bin/python -m pip install --quiet --disable-pip-version-check "${lists[@]}" -e src/oath_sim
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile "${lists[@]}" -e src/oath_sim
+  # pip would do this on one core. Some packages ship files for other Python versions, which do not compile.
+  .venv/bin/python -m compileall -qq -j 0 .venv/lib || true
   if [[ ! -d $OFFICIAL_ROS ]]; then
     # The wheels name include folders of the machine that built them, and CMake refuses folders that do not exist.
     find .venv/share -name '*.cmake' -exec sed -i -E 's#/opt/python/[^;"]*;?##g' {} +
