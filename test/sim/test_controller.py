@@ -13,7 +13,7 @@ import pytest
 import oath_sim
 from oath_sim.control.controller import Controller
 from oath_sim.control.estimate import Estimate
-from oath_sim.control.plan import Plan
+from oath_sim.control.plan import plan_of
 from oath_sim.formats.trajectory_file import load_trajectory, save_trajectory
 from oath_sim.geometry import apply, to_pose, to_transform, transform
 from oath_sim.learning.closed_loop import ClosedLoop
@@ -36,7 +36,7 @@ def task(examples):
 
 @pytest.fixture(scope="module")
 def plan(task):
-    return Plan(task)
+    return plan_of(task)
 
 
 def world(plan, friction=0.6, mass=1.5, position=(0.028, -0.025), yaw=14):
@@ -46,13 +46,13 @@ def world(plan, friction=0.6, mass=1.5, position=(0.028, -0.025), yaw=14):
 
 
 def loop_of(plan, disturbed, tracker=None):
-    verifier = Verifier(plan.trajectory.reference, plan.cell)
+    verifier = Verifier(plan.reference, plan.cell)
     return ClosedLoop(Controller(plan), verifier, disturbed, tracker or PoseTracker(np.random.default_rng(0)))
 
 
 def commands(plan, pose_at):
     """Of a robot that is always where it was sent. `pose_at` gets the controller's row."""
-    controller, sent = Controller(plan), [plan.trajectory.grasp.command[0]]
+    controller, sent = Controller(plan), [plan.command[0]]
     while not controller.done:
         sent.append(controller.step(sent[-1], 0 * sent[-1], pose_at(controller.row)))
         assert len(sent) <= 2 * plan.last
@@ -72,7 +72,7 @@ def test_feedback_does_a_task_that_open_loop_fails(plan):
 
 
 def test_a_lift_is_brought_back_to_its_path(trajectory):
-    plan = Plan(trajectory)
+    plan = plan_of(trajectory)
     loop = loop_of(plan, world(plan, friction=0.7, mass=1.2, position=(-0.03, 0.03), yaw=-15))
     assert loop.failure() is None and loop.error()[0] < 0.012
 
@@ -89,14 +89,14 @@ def test_the_goal_stays_where_it_was_planned(plan):
 def test_with_no_pose_it_plays_open_loop_and_steps_no_physics(task, monkeypatch):
     for name in ("mj_step", "mj_forward"):
         monkeypatch.setattr(mujoco, name, None)
-    sent = commands(Plan(task), lambda row: None)
+    sent = commands(plan_of(task), lambda row: None)
     np.testing.assert_allclose(sent[-len(task.grasp.command) :], task.grasp.command, atol=1e-9)
     np.testing.assert_allclose(sent[: -len(task.grasp.command)] - sent[0], 0, atol=1e-9)
 
 
 @pytest.mark.parametrize("fault", ["nan", "zero_quaternion", "huge", "spikes", "millimetres"])
 def test_impossible_and_stray_poses_move_the_arm_nowhere(plan, fault):
-    poses, random = plan.trajectory.reference.object_pose, np.random.default_rng(0)
+    poses, random = plan.reference.object_pose, np.random.default_rng(0)
 
     def pose_at(row):
         pose = poses[0].copy()
@@ -112,12 +112,12 @@ def test_impossible_and_stray_poses_move_the_arm_nowhere(plan, fault):
 
     sent = commands(plan, lambda row: pose_at(row) if row < plan.grasps[0].rows.close else None)
     assert not breaches(sent, cell_limits(plan.cell))
-    np.testing.assert_allclose(sent[-1, :6], plan.trajectory.grasp.command[-1, :6], atol=1e-6)
+    np.testing.assert_allclose(sent[-1, :6], plan.command[-1, :6], atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_poses_that_jump_about_leave_the_commands_playable_and_clear(plan, seed):
-    random, poses, offset = np.random.default_rng(seed), plan.trajectory.reference.object_pose, [np.eye(4)]
+    random, poses, offset = np.random.default_rng(seed), plan.reference.object_pose, [np.eye(4)]
 
     def pose_at(row):
         if random.random() < 0.06:
@@ -126,8 +126,8 @@ def test_poses_that_jump_about_leave_the_commands_playable_and_clear(plan, seed)
 
     sent = commands(plan, pose_at)
     assert not breaches(sent, cell_limits(plan.cell))
-    assert np.abs(sent[:, None] - plan.trajectory.grasp.command)[..., :6].max(axis=2).min(axis=1).max() > 0.03
-    sent[:, 6:] = plan.trajectory.grasp.joint_pos[plan.grasps[0].rows.lift, 6:]
+    assert np.abs(sent[:, None] - plan.command)[..., :6].max(axis=2).min(axis=1).max() > 0.03
+    sent[:, 6:] = plan.at(plan.grasps[0].rows.lift).fingers
     assert CollisionChecker(plan.cell, None).nearest(sent).distance >= -0.002
 
 
@@ -154,7 +154,7 @@ def test_a_correction_stops_short_of_an_obstacle(task):
             sent.append(controller.step(sent[-1], 0 * sent[-1], np.add(start, [0, 0.06 * side, 0, 0, 0, 0, 0])))
         return np.array(sent)
 
-    assert gap(cell, approach(Plan(task))) < 0 <= gap(cell, approach(Plan(replace(task, cell=cell))))
+    assert gap(cell, approach(plan_of(task))) < 0 <= gap(cell, approach(plan_of(replace(task, cell=cell))))
 
 
 def test_the_delay_is_made_up_for_with_the_flange_of_that_moment():
@@ -166,7 +166,7 @@ def test_the_delay_is_made_up_for_with_the_flange_of_that_moment():
 
 
 def test_wrong_arguments_are_named(plan, format1):
-    joints = plan.trajectory.grasp.command[0]
+    joints = plan.command[0]
     for arguments, name in (((joints[:6], joints, None), "joint_pos"), ((joints, joints, np.eye(4)), "object_pose")):
         with pytest.raises(oath_sim.InputError, match=name):
             Controller(plan).step(*arguments)
@@ -200,8 +200,7 @@ def test_the_tracker_is_late_noisy_biased_and_sometimes_blind():
     np.testing.assert_allclose(errors.std(axis=0)[[0, 1, 2, 4, 5, 6]], [0.002] * 3 + [np.radians(0.5)] * 3, rtol=0.06)
 
 
-def test_a_push_moves_the_object(plan):
-    task = plan.trajectory
+def test_a_push_moves_the_object(plan, task):
     model, start = Verifier(task.reference, task.cell).model, task.reference.object_pose[0]
     stepped = SteppedWorld(model, world(plan, 0.3, 1, (0, 0), 0), task.grasp.command[0], start)
     stepped.push(np.array([0, 6 * plan.item.mass, 0]))

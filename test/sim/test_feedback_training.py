@@ -10,7 +10,7 @@ import torch
 
 from oath_sim.benchmarks import paper
 from oath_sim.control.controller import Controller
-from oath_sim.control.plan import Plan
+from oath_sim.control.plan import plan_of
 from oath_sim.control.residual import SHIPPED, ResidualPolicy, load_residual
 from oath_sim.control.weights import read_weights
 from oath_sim.demos.demonstration import load_demonstration
@@ -36,15 +36,14 @@ def feedback(recipes):
 
 
 def played(plan, policy):
-    controller, leg = Controller(plan, policy=policy), plan.trajectory.grasp
-    sent = [leg.command[0]]
+    controller, sent = Controller(plan, policy=policy), [plan.command[0]]
     while not controller.done:
-        sent.append(controller.step(sent[-1], 0 * sent[-1], leg.object_pose[int(controller.row)]))
+        sent.append(controller.step(sent[-1], 0 * sent[-1], plan.reference.object_pose[int(controller.row)]))
     return np.array(sent)
 
 
 def test_the_shipped_residual_acts_and_zeroed_weights_leave_the_script(trajectory):
-    plan, weights = Plan(trajectory), read_weights(SHIPPED)
+    plan, weights = plan_of(trajectory), read_weights(SHIPPED)
 
     def changed(change):
         arrays = {name: change(value) if ".mlp." in name else value for name, value in weights.arrays.items()}

@@ -104,10 +104,14 @@ def test_robustness_falls_in_worse_worlds(trajectory):
 
 @pytest.mark.parametrize(("outcomes", "expected"), [("1111" + "0" * 12, 1), ("0000" + "1" * 12, 0), ("1110" * 4, 0.75)])
 def test_robustness_settles_only_if_its_first_worlds_agree(trajectory, monkeypatch, outcomes, expected):
-    held = iter(outcomes * 2)
-    monkeypatch.setattr(
-        "oath_sim.verdict.robustness._held", lambda _, __, worlds, ___: [next(held) == "1" for _ in range(len(worlds))]
-    )
+    verdicts = {}
+
+    def held(verifier, command, worlds, threads, quick=None):
+        """The quick physics fails the first world, whatever its verdict is."""
+        own = [verdicts.setdefault(mass, outcomes[len(verdicts) % 16] == "1") for mass in worlds.mass]
+        return np.array(own, dtype=bool) & ((worlds.mass != next(iter(verdicts))) | (quick is None))
+
+    monkeypatch.setattr("oath_sim.verdict.robustness._held", held)
     verifier, command = Verifier(trajectory.reference, CELL), trajectory.grasp.command
     assert robustness(verifier, command) == outcomes.count("1") / 16
     assert robustness(verifier, command, settle=True) == expected

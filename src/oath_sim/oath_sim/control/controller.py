@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oath_sim.control.estimate import MAX_DELAY, TRACKER_DELAY, Estimate
-from oath_sim.control.plan import Plan
+from oath_sim.control.plan import Plan, plan_of
 from oath_sim.control.residual import Residual, ResidualPolicy, load_residual
 from oath_sim.control.script import Script
 from oath_sim.control.settings import Authority
@@ -33,7 +33,7 @@ class Controller:
         """Poses are taken to be `delay` steps old. `policy` adds a learned residual: a file's, or the "shipped" one."""
         if not 0 <= delay <= MAX_DELAY:
             raise InputError("delay", f"{delay} is not between 0 and {MAX_DELAY} steps")
-        self.plan = plan = trajectory if isinstance(trajectory, Plan) else Plan(trajectory)
+        self.plan = plan = trajectory if isinstance(trajectory, Plan) else plan_of(trajectory)
         self.done = self._stopping = False
         self._estimate, self._limiter = Estimate(plan.from_base, plan.item.centre), Limiter(plan)
         self._script, self._delay, self._offset = Script(plan, self._estimate), int(delay), np.zeros(6)

@@ -5,27 +5,22 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from oath_sim.control.grips import firmer_grips
 from oath_sim.control.guard import Guard
 from oath_sim.control.rotations import matrix_of
 from oath_sim.control.squeeze import squeeze_offsets
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.formats.trajectory_file import check_rate
 from oath_sim.geometry import apply, continuous_quats, inverse, to_pose, to_transform
-from oath_sim.reference.reference import RATE, GraspRows
-from oath_sim.reference.statics import GRAVITY
+from oath_sim.reference.reference import RATE, GraspRows, Reference
 from oath_sim.robot.kinematics import link_transforms
 from oath_sim.robot.robot import ARM, HAND
 from oath_sim.scene.bodies import Kind
-from oath_sim.scene.cell import robot_of
-from oath_sim.scene.forces import ON_OBJECT
+from oath_sim.scene.cell import Cell, robot_of
 from oath_sim.scene.world import verification_model
-from oath_sim.verdict.rule import force_limits
+from oath_sim.verdict.verdict import Leg
 
 _AIMED = 0.04  # metres from the reference within which a later grasp was aimed at where the replay left the object
-_SLICK = {"friction": 0.35, "tangent": 3.0}  # for the statics
-_LIGHT_GRIP, _HEAVY = 16.0, 0.25  # newtons; and the kg from which an object gets all of the extra ones
-_GRIPS = ((1.5, 8.0), (2.3, 12.0))  # the factor on the mass and the extra newtons: when firm, and when tight
-_FORCE_SHARE = 0.8  # of the limit on the object, that a grip may aim for
 _WRIST_ROOM = 0.004  # metres
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 _CORNERS = np.array(np.meshgrid(*[[-1, 1]] * 3)).reshape(3, -1).T
@@ -39,6 +34,7 @@ class Planned:
     firm: np.ndarray  # (H,) to add to it, for a grip that holds an object that is slicker and heavier than planned
     tight: np.ndarray  # (H,) to add instead once the object slips
     fingers: np.ndarray  # (H,) where they were in the verified replay
+    touching: np.ndarray  # (H,) and where they are in the reference, pressing on nothing
     object: np.ndarray  # (4, 4) with its origin at the centre of mass
     flange: np.ndarray  # (4, 4) as commanded
 
@@ -53,22 +49,24 @@ class PlannedGrasp:
 class Plan:
     """Any number of controllers may share one."""
 
-    def __init__(self, trajectory: Trajectory) -> None:
-        check_rate(trajectory, trajectory.reference.name)
-        self.trajectory, self.cell, self.robot = trajectory, trajectory.cell, robot_of(trajectory.cell)
-        reference, leg = trajectory.reference, trajectory.grasp
+    def __init__(self, reference: Reference, cell: Cell, leg: Leg | None = None) -> None:
+        """Without a verified `leg` it is the squeezed reference, to be played at exactly one row a step."""
+        self.reference, self.cell, self.robot = reference, cell, robot_of(cell)
         self.item, self.last = reference.item, len(reference) - 1
         self.hand_torque = self.cell.torque[HAND]
         self.to_base = to_transform(self.cell.calibration.table)
         self.from_base = inverse(self.to_base)
         self.hull = np.array(self.item.hull.vertices) - self.item.centre
         allowed = min(2 * reference.duration, reference.recording.allowed_duration if reference.recording else np.inf)
-        self.most_steps = max(self.last, int(allowed * RATE) - 1)
+        self.most_steps = max(self.last, int(allowed * RATE) - 1) if leg else self.last
 
         self.model = verification_model(self.cell, None)
-        meant, played = self.frames(reference.object_pose), self.frames(leg.object_pose)
-        poses = to_pose(meant)
-        columns = [leg.command, *self._grips(), leg.joint_pos[:, HAND], poses[:, :3], continuous_quats(poses[:, 3:])]
+        squeeze, known = squeeze_offsets(reference, self.model, cell), leg or reference
+        self.command = leg.command if leg else self.robot.clipped(reference.joint_pos + squeeze)
+        meant, played = self.frames(reference.object_pose), self.frames(known.object_pose)
+        poses, grips = to_pose(meant), firmer_grips(reference, self.model, cell, self.command, squeeze)
+        fingers = known.joint_pos[:, HAND], reference.joint_pos[:, HAND]
+        columns = [self.command, *grips, *fingers, poses[:, :3], continuous_quats(poses[:, 3:])]
         ends = np.cumsum([0, *(column.shape[1] for column in columns)])
         self._columns = [slice(*ends[index : index + 2]) for index in range(len(columns))]
         self._table = np.pad(np.hstack(columns), [(1, 2), (0, 0)], mode="edge")
@@ -78,7 +76,7 @@ class Plan:
             PlannedGrasp(
                 rows,
                 (played if aimed[rows.start] else meant)[rows.start],
-                np.vstack([self._outline(leg.joint_pos[row]) for row in (rows.land, rows.opened or rows.land)]),
+                np.vstack([self._outline(known.joint_pos[row]) for row in (rows.land, rows.opened or rows.land)]),
             )
             for rows in reference.grasps
         ]
@@ -87,10 +85,10 @@ class Plan:
         """Between rows it is cubic, since the corners of a straight line would count as acceleration."""
         whole, part = divmod(row, 1.0)
         values = np.array([1, part, part**2, part**3]) @ _CATMULL_ROM @ self._table[int(whole) : int(whole) + 4]
-        command, firm, tight, fingers, centre, quat = (values[column] for column in self._columns)
+        command, firm, tight, fingers, touching, centre, quat = (values[column] for column in self._columns)
         frame = np.eye(4)
         frame[:3, :3], frame[:3, 3] = matrix_of(quat), centre
-        return Planned(command, firm, tight, fingers, frame, self.flange(command))
+        return Planned(command, firm, tight, fingers, touching, frame, self.flange(command))
 
     def flange(self, joint_pos: np.ndarray) -> np.ndarray:
         return self.from_base @ link_transforms(self.robot.arm, joint_pos[ARM])[-1]
@@ -110,20 +108,6 @@ class Plan:
         frames[:, :3, 3] = self.item.centres(frames)
         return frames
 
-    def _grips(self) -> list[np.ndarray]:
-        """Pressing harder in the planned way would shoot a slick object out, so the statics are solved anew."""
-        reference = self.trajectory.reference
-        given = squeeze_offsets(reference, self.model, self.cell) * (self.trajectory.method != "kinematic")
-        more, weight = min(self.item.mass / _HEAVY, 1.0), self.item.mass * np.linalg.norm(GRAVITY)
-        allowed, grips = _FORCE_SHARE * force_limits(self.cell, self.item)[ON_OBJECT], []
-        for heavier, extra in _GRIPS:
-            grip = _LIGHT_GRIP + more * extra
-            firm = squeeze_offsets(reference, self.model, self.cell, heavier, grip=grip, **_SLICK)
-            # A fragile object gets only as much of the way from the planned grip as its limit has room for.
-            planned, aimed = _LIGHT_GRIP + 2 * weight, grip + 2 * heavier * weight
-            grips.append(np.clip((allowed - planned) / (aimed - planned), 0, 1) * (firm - given)[:, HAND])
-        return grips
-
     def _outline(self, joint_pos: np.ndarray) -> np.ndarray:
         model, data, wrist = self.model, mujoco.MjData(self.model), self.robot.arm.wrist
         balls = [(*end, wrist.radius + _WRIST_ROOM) for end in (wrist.start, wrist.end)]
@@ -138,3 +122,8 @@ class Plan:
             points = data.geom_xpos[geom] + points @ data.geom_xmat[geom].reshape(3, 3).T
             balls += [(*point, radius) for point in apply(inverse(self.to_base @ self.flange(joint_pos)), points)]
         return np.array(balls)
+
+
+def plan_of(trajectory: Trajectory) -> Plan:
+    check_rate(trajectory, trajectory.reference.name)
+    return Plan(trajectory.reference, trajectory.cell, trajectory.grasp)

@@ -73,7 +73,7 @@ class Residual:
     def _terms(self) -> dict[str, np.ndarray]:
         plan, script, estimate, planned = self._plan, self._script, self._estimate, self._planned
         (angles, speeds, targets), rows, row = self._hand, script.clock.grasp.rows, script.clock.row
-        meant, contacts = inv(planned.flange) @ planned.object, plan.trajectory.reference.contacts
+        meant, contacts = inv(planned.flange) @ planned.object, plan.reference.contacts
         held, flags = estimate.held.frame if estimate.held.count else meant, contacts.flag[rows.lift]
         events = np.array([rows.close, rows.lift, rows.land])
         return {
@@ -82,7 +82,7 @@ class Residual:
             "contact_lever": (contacts.object_point[rows.lift] - plan.item.centre) @ meant[:3, :3].T * flags[:, None],
             "joint_position": angles,
             "joint_velocity": speeds,
-            "deflection": angles - planned.fingers,
+            "deflection": angles - planned.touching,
             "effort": np.clip(plan.cell.servos.hand_kp * (targets - angles) / plan.hand_torque, -1, 1),
             "object_place": meant[:3, 3],
             "object_error": difference(held, meant),
@@ -98,7 +98,7 @@ class Residual:
 
 class ResidualPolicy:
     def __init__(self, weights: Weights, source: str) -> None:
-        self.robot, self._layout, self._source = weights.robot, weights.layout, source
+        self.robot, self.digest, self._layout, self._source = weights.robot, weights.digest, weights.layout, source
         if not weights.recipe.get("feedback"):
             raise InputError(source, "is a policy for planning; feedback takes one from a recipe with `feedback`")
         arrays = {name: value.astype(float) for name, value in weights.arrays.items() if name.startswith("actor.")}

@@ -10,6 +10,7 @@ from numpy.linalg import inv
 from oath_sim.control.estimate import difference, moved
 from oath_sim.control.plan import Plan, Planned
 from oath_sim.control.rotations import lengths, limited
+from oath_sim.geometry import cross
 from oath_sim.reference.reference import RATE
 from oath_sim.robot.kinematics import link_transforms
 from oath_sim.robot.robot import ARM, HAND
@@ -48,8 +49,7 @@ def arm_offset(plan: Plan, planned: Planned, correction: np.ndarray, offset: np.
     links = link_transforms(plan.robot.arm, planned.command[ARM] + offset)
     held = links[-1] @ inv(planned.flange) @ planned.object
     axes, levers = links[:, :3, 2], held[:3, 3] - links[:, :3, 3]
-    sweeps = axes[:, [1, 2, 0]] * levers[:, [2, 0, 1]] - axes[:, [2, 0, 1]] * levers[:, [1, 2, 0]]
-    moves, error = np.hstack([sweeps, axes]) * _WEIGHTS, difference(goal, held) * _WEIGHTS
+    moves, error = np.hstack([cross(axes, levers), axes]) * _WEIGHTS, difference(goal, held) * _WEIGHTS
     offset = offset + np.linalg.solve(moves @ moves.T + _DAMPING**2 * np.eye(6), moves @ error - _RESTRAINT**2 * offset)
     return offset / max(1.0, np.abs(offset).max() / _MOST_OFFSET)
 
@@ -58,7 +58,7 @@ class Limiter:
     """The last word on the targets: they keep the joints' ranges, and the cell's speed and acceleration."""
 
     def __init__(self, plan: Plan) -> None:
-        limits, command = cell_limits(plan.cell), plan.trajectory.grasp.command
+        limits, command = cell_limits(plan.cell), plan.command
         steps = np.diff(command, axis=0, prepend=command[:1], append=command[-1:])
         # Commands of format 1 were made for the hardware's limits, and are not held to less than they ask.
         self._speed = np.maximum(_MARGIN * limits.speed / RATE, np.abs(steps).max(axis=0))

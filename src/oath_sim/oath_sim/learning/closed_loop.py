@@ -29,7 +29,7 @@ class ClosedLoop:
     def __init__(self, controller: Controller, verifier: Verifier, world: Worlds, tracker: PoseTracker) -> None:
         """It runs in the verifier's model, changed as the one row of `world` says."""
         self.controller, self._verifier, self._tracker = controller, verifier, tracker
-        start = controller.plan.trajectory.grasp.command[0]
+        start = controller.plan.command[0]
         self.world, self.rows = SteppedWorld(verifier.model, world, start, verifier.reference.object_pose[0]), [0.0]
 
     def measured(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

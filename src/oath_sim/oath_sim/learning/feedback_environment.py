@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from oath_sim.control.controller import Controller
-from oath_sim.control.plan import Plan
+from oath_sim.control.plan import Plan, plan_of
 from oath_sim.control.settings import Feedback
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.learning.closed_loop import ClosedLoop
@@ -36,7 +36,7 @@ class Task:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.trajectory)
+        return plan_of(self.trajectory)
 
     @cached_property
     def verifier(self) -> Verifier:

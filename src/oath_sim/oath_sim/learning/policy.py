@@ -27,7 +27,7 @@ class Policy:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         if checkpoint.recipe.feedback:
-            raise InputError(checkpoint.source, "is a policy for feedback, and cannot plan a trajectory")
+            raise InputError(checkpoint.source, "is a policy for feedback, and this takes one for lifts")
         width = sum(width for _, width in checkpoint.layout)
         joints = dict(checkpoint.layout).get("previous_residual", 0)
         self._network = Network(width, joints, checkpoint.layout, checkpoint.recipe.hidden)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from oath_sim.control.controller import Controller
-from oath_sim.control.plan import Plan
+from oath_sim.control.plan import plan_of
 from oath_sim.control.playable import playable
 from oath_sim.control.residual import ResidualPolicy
 from oath_sim.formats.trajectory import Trajectory
@@ -72,7 +72,7 @@ def validate_feedback(policy: ResidualPolicy | None, trajectories: Sequence[Traj
     """Success in closed loop, in the verification world's physics, and in the same disturbed worlds every time."""
     successes = []
     for trajectory in trajectories:
-        plan, verifier = Plan(trajectory), Verifier(trajectory.reference, trajectory.cell)
+        plan, verifier = plan_of(trajectory), Verifier(trajectory.reference, trajectory.cell)
         for number in range(_DRAWS):
             loop = ClosedLoop(Controller(plan, policy=policy), verifier, *disturbed_draw(trajectory, _SEED, number))
             successes.append(not loop.failure())

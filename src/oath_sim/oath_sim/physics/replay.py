@@ -86,10 +86,12 @@ def replay(
     worlds: Worlds | None = None,
     lost: Callable[[int, np.ndarray], np.ndarray] | None = None,
     joint_pos: np.ndarray | None = None,
+    first: int = 0,
 ) -> list[Replay]:
     """Play `commands` (W, N, J) from rest at `joint_pos`, or at their first row, with the object at `object_pose`.
 
-    `lost(row, poses)` says which of the simulations are not worth going on with.
+    `lost(row, poses)` says which of the simulations are not worth going on with. Until row `first` nothing is
+    simulated: the robot is taken to follow its commands, and the object to lie still.
     """
     commands = with_wait(commands)
     count, rows = commands.shape[:2]
@@ -98,12 +100,13 @@ def replay(
     if worlds is not None:
         poses[:, 0] = shifted(worlds.moved(shifted(object_pose, replayer.centre)), -replayer.centre)
         _change_as_received(commands, worlds)
-    joints[:, 0] = commands[:, 0] if joint_pos is None else joint_pos
-    replayer.start(worlds, joints[:, 0], poses[:, 0])
+    joints[:, : first + 1] = commands[:, : first + 1] if joint_pos is None else joint_pos
+    poses[:, : first + 1] = poses[:, :1]
+    replayer.start(worlds, joints[:, first], poses[:, first])
 
-    alive, ends, failed = np.arange(count), np.zeros(count, dtype=int), np.zeros(count, dtype=bool)
+    alive, ends, failed = np.arange(count), np.full(count, first), np.zeros(count, dtype=bool)
     steps: list[list[np.ndarray]] = [[] for _ in alive]
-    for row in range(0, rows - 1, _STRIDE):
+    for row in range(first, rows - 1, _STRIDE):
         end = min(row + _STRIDE, rows - 1)
         stretch = replayer.play(alive, commands[alive, row : end + 1])
         failed[alive], good = stretch.diverged, ~stretch.diverged
@@ -119,7 +122,7 @@ def replay(
     replays = []
     for world, end in enumerate(ends):
         known = np.minimum(np.arange(rows), end)
-        forces = _row_forces(steps[world])[known]
+        forces = np.pad(_row_forces(steps[world]), [(first, 0), (0, 0)])[known]
         replays.append(Replay(joints[world, known], poses[world, known], forces, failed[world], end < rows - 1))
     return replays
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from oath_sim.geometry import apply, inverse, to_pose, to_transform
+from oath_sim.geometry import apply, cross, inverse, to_pose, to_transform
 from oath_sim.robot.links import Rod
 from oath_sim.scene.bodies import Kind, add_hand
 from oath_sim.scene.cell import Cell, robot_of
@@ -24,7 +24,8 @@ _FINGER_SIGHT = 0.006
 _ROOM = np.array([0.03, -0.03])  # rad that are left for a residual at both ends of a joint's range
 ROOT, FINGERS = slice(0, 7), slice(7, None)  # of a posture
 FINGER_STEP = slice(6, None)  # of a step
-_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
+_CROSSING = cross(np.eye(3)[:, None], np.eye(3))  # crosses each axis with each point
+_REMEMBERED = 16  # postures, more than a trial of the firming takes before it returns to its best one
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class FloatingHand:
         self._screws = np.zeros((self.model.nv, 6))
         self._screws[:3, :3] = self._screws[3:6, 3:] = np.eye(3)
         self._pivot = np.zeros(3)
+        self._gaps: dict[bytes, Gaps] = {}
 
     @property
     def posture(self) -> np.ndarray:
@@ -73,7 +75,9 @@ class FloatingHand:
         wrist = self.slot_bodies[0]
         self._pivot = data.xpos[wrist] + data.xmat[wrist].reshape(3, 3) @ self._palm_centre
         self._screws[FINGER_STEP, 3:] = data.xaxis[1:]
-        self._screws[3:, :3] = _cross(np.vstack([[self._pivot] * 3, data.xanchor[1:]]), self._screws[3:, 3:])
+        anchors = np.empty((self.model.nv - 3, 3))
+        anchors[:3], anchors[3:] = self._pivot, data.xanchor[1:]
+        self._screws[3:, :3] = cross(anchors, self._screws[3:, 3:])
 
     def move(self, step: np.ndarray) -> None:
         posture, turn, lever = self.posture, np.array([1.0, 0, 0, 0]), np.zeros(3)
@@ -86,7 +90,7 @@ class FloatingHand:
 
     def point_jacobians(self, bodies: np.ndarray, points: np.ndarray) -> np.ndarray:
         """(P, 3, 6 + H): how a step moves points that are fixed to `bodies`."""
-        turning = np.tensordot(points, _LEVI_CIVITA @ self._screws[:, 3:].T, 1)  # each axis crossed with each point
+        turning = (points @ (_CROSSING @ self._screws[:, 3:].T).reshape(3, -1)).reshape(-1, 3, self.model.nv)
         return self._moves[bodies, None] * (self._screws[:, :3].T + turning)
 
     def keypoints(self) -> np.ndarray:
@@ -103,6 +107,13 @@ class FloatingHand:
         return self.point_jacobians(self._point_bodies, keypoints)
 
     def gaps(self) -> Gaps:
+        key = self.data.qpos.tobytes()
+        self._gaps[key] = gaps = self._gaps.pop(key, None) or self._measured()
+        if len(self._gaps) > _REMEMBERED:
+            del self._gaps[next(iter(self._gaps))]
+        return gaps
+
+    def _measured(self) -> Gaps:
         mujoco.mj_collision(self.model, self.data)
         contact = self.data.contact
         bodies = self.model.geom_bodyid[contact.geom]
@@ -110,7 +121,7 @@ class FloatingHand:
         body, other = np.where(swap[:, None], bodies[:, ::-1], bodies).T
         point, normal = contact.pos.copy(), contact.frame[:, :3] * np.where(swap, -1.0, 1.0)[:, None]
         gradient = (self._moves[other] - self._moves[body]) * (
-            np.hstack([normal, _cross(point, normal)]) @ self._screws.T
+            np.concatenate([normal, cross(point, normal)], axis=1) @ self._screws.T
         )
         return Gaps(contact.dist.copy(), gradient, body, point, normal, other == self._object, other == 0)
 
@@ -124,11 +135,6 @@ class FloatingHand:
     def slot_distances(self, gaps: Gaps) -> np.ndarray:
         """(S,) from each slot's link to the object; infinite out of sight."""
         return np.append(gaps.distance, np.inf)[self.nearest(gaps)]
-
-
-def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """`np.cross` for (P, 3) arrays, at a third of its cost."""
-    return a[:, [1, 2, 0]] * b[:, [2, 0, 1]] - a[:, [2, 0, 1]] * b[:, [1, 2, 0]]
 
 
 def _floating_model(cell: Cell, item: RigidObject, rest: np.ndarray, tables: list[np.ndarray]) -> mujoco.MjModel:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,13 +56,15 @@ class Handlings:
         """`rests` are the object's transforms before the carry and, if it is set down, after it."""
         self._tracks, self._carry, self._item, self._cell = tracks, carry, item, cell
         self._path = object_path(tracks, carry, item, rests[0], rests[1] if len(rests) > 1 else None)
-        self._holds = list(holds(tracks, carry, item, rests[0]))
+        self._later_holds = holds(tracks, carry, item, rests[0])
+        self._own_hold = next(self._later_holds)
         self._made: dict[int, list[Handling]] = {}
         self._refusal = OutOfReach("no grasp was found")
 
     def __iter__(self) -> Iterator[Handling]:
         """For an arm that cannot follow. Raises `OutOfReach` if there is none at all."""
-        for number in range(len(self._holds)):
+        yield from self._with_hold(0)
+        for number in range(1, len(self._holds)):
             yield from self._with_hold(number)
         if not any(self._made.values()):
             raise self._refusal
@@ -73,11 +76,16 @@ class Handlings:
         for number in (own + count, *(other for other in range(count) if other != own), own + 2 * count):
             yield from self._with_hold(number)[: place + 1][-1:]
 
+    @cached_property
+    def _holds(self) -> list[Hold]:
+        return [self._own_hold, *self._later_holds]
+
     def _with_hold(self, number: int) -> list[Handling]:
         if number not in self._made:
-            seed, index = divmod(number, len(self._holds))
+            known = self._holds if number else [self._own_hold]
+            seed, index = divmod(number, len(known))
             try:
-                self._made[number] = self._make(self._holds[index], seed)
+                self._made[number] = self._make(known[index], seed)
             except OutOfReach as error:
                 self._made[number], self._refusal = [], error
         return self._made[number]

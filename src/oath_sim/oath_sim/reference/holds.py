@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from oath_sim.geometry import apply, inverse, transform
+from oath_sim.geometry import apply, inverse, transform, turn_angles
 from oath_sim.reference.carries import Carry
 from oath_sim.reference.cleaning import Tracks
 from oath_sim.reference.interaction_mesh import PALM_POINTS
@@ -64,7 +64,9 @@ def in_hand_turning(tracks: Tracks, carry: Carry) -> np.ndarray:
     palms = _around_rest(tracks, carry, np.eye(4))[:, PALM_POINTS]
     palms = palms - palms.mean(axis=1, keepdims=True)
     first = palms[:_FRAMES].mean(axis=0)
-    return np.degrees([Rotation.align_vectors(palm, first)[0].magnitude() for palm in palms])
+    left, _, right = np.linalg.svd(palms.mT @ first)  # Kabsch's fit, for all frames at once
+    left[:, :, 2] *= np.linalg.det(left @ right)[:, None]
+    return np.degrees(turn_angles(left @ right, np.eye(3)))
 
 
 def _around_rest(tracks: Tracks, carry: Carry, rest: np.ndarray) -> np.ndarray:

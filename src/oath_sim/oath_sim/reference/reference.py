@@ -135,6 +135,16 @@ class Reference:
         return self.segments[-1].name == HOLD
 
     @property
+    def brushes(self) -> bool:
+        """Whether the hand touches the object on approach."""
+        return any(finding.fault == STRAY_CONTACT and not finding.repaired for finding in self.findings)
+
+    @property
+    def near_row(self) -> int:
+        """Before it the hand is clear of the object, so a quick replay may start there."""
+        return 0 if self.brushes else max(0, self.close_row - RATE // 3)
+
+    @property
     def reachable(self) -> bool:
         return all(finding.fault not in (OUT_OF_REACH, TOO_HEAVY) for finding in self.findings)
 

@@ -1,9 +1,12 @@
 """The contact forces with which a grasp can grip an object and carry its weight."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import daqp
 import numpy as np
+
+from oath_sim.geometry import cross
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
 _FRICTION = 0.6  # planned for; the world's is higher
@@ -53,18 +56,25 @@ def solve_grip(
         return Grip(np.zeros(len(limit)), float(idle / (_SHORT * wanted**2)))
 
     # The unknowns are three numbers a contact: its force along the normal and along two tangents.
-    across = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
+    across = cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
     across /= np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-9)
-    frames = np.stack([normals, across, np.cross(normals, across)], axis=1)
-    wrench = np.concatenate([frames, np.cross(levers[:, None] / _LEVER, frames)], axis=2).reshape(-1, 6).T
+    frames = np.stack([normals, across, cross(normals, across)], axis=1)
+    wrench = np.concatenate([frames, cross(levers[:, None] / _LEVER, frames)], axis=2).reshape(-1, 6).T
     torque = (frames @ jacobians).reshape(-1, len(limit)).T
-    total = np.tile([1.0, 0, 0], count)
-    hessian = _UNBALANCED * wrench.T @ wrench + _SHORT * np.outer(total, total)
-    hessian += np.diag(np.tile([_NORMAL, tangent, tangent], count))
+    total, costs, cones = _for_any_contacts(count, friction, tangent)
+    hessian = _UNBALANCED * wrench.T @ wrench + costs
     slope = -_UNBALANCED * wrench.T @ needed - _SHORT * wanted * total
-    rows = np.vstack([np.kron(np.eye(count), _CONE * [friction, 1, 1]), torque])
+    rows = np.concatenate([cones, torque])
     upper, lower = np.concatenate([np.full(8 * count, 1e30), limit]), np.concatenate([np.zeros(8 * count), -limit])
     forces, gain, status, _ = daqp.solve(hessian, slope, rows, upper, lower)
     if status <= 0:
         forces, gain = np.zeros(3 * count), 0.0
     return Grip(torque @ forces, float((idle + 2 * gain) / (_SHORT * wanted**2)))
+
+
+@cache
+def _for_any_contacts(count: int, friction: float, tangent: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What sums the normal forces, the forces' own costs, and the faces of the friction cones."""
+    total = np.tile([1.0, 0, 0], count)
+    costs = _SHORT * np.outer(total, total) + np.diag(np.tile([_NORMAL, tangent, tangent], count))
+    return total, costs, np.kron(np.eye(count), _CONE * [friction, 1, 1])

@@ -7,7 +7,7 @@ import numpy as np
 from oath_sim.control.wrist_moves import twist_jacobians
 from oath_sim.geometry import ramp
 from oath_sim.reference.cleaning import smooth
-from oath_sim.reference.reference import STRAY_CONTACT, Reference
+from oath_sim.reference.reference import Reference
 from oath_sim.robot.robot import ARM, HAND
 from oath_sim.scene.cell import Cell, robot_of
 
@@ -37,8 +37,7 @@ class Changes:
 
     def __init__(self, reference: Reference, cell: Cell, base: np.ndarray, scope: Scope) -> None:
         (grasp,), rows, self._robot = reference.grasps, np.arange(len(reference))[:, None], robot_of(cell)
-        brushes = any(finding.fault == STRAY_CONTACT and not finding.repaired for finding in reference.findings)
-        self.start = 0 if scope.opening and brushes else max(0, grasp.close - scope.lead)
+        self.start = 0 if scope.opening and reference.brushes else max(0, grasp.close - scope.lead)
         self._base, self._residual = base, (base - reference.joint_pos)[:, HAND]
 
         # Each is a matrix from some of a change's numbers to what they move.

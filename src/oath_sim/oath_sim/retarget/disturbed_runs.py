@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from oath_sim.control.controller import Controller
-from oath_sim.control.plan import Plan
+from oath_sim.control.plan import plan_of
 from oath_sim.control.residual import SHIPPED, load_residual
 from oath_sim.errors import OathError
 from oath_sim.files import cache_dir, write_text
@@ -89,7 +89,7 @@ def disturbed_failures(trajectory: Trajectory, disturbance: Disturbance) -> dict
     controls = CONTROLS if disturbance.policy or residual.robot == robot.name else CONTROLS[:-1]
     if fatal := fatal_failure(reference):
         return {control: [fatal] * disturbance.worlds for control in controls}
-    verifier, plan = Verifier(reference, trajectory.cell), Plan(trajectory)
+    verifier, plan = Verifier(reference, trajectory.cell), plan_of(trajectory)
 
     def open_loop(world: Worlds, tracker: PoseTracker) -> Failure | None:
         command, replayer = trajectory.grasp.command, CpuReplayer(verifier.model)

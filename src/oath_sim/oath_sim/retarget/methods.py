@@ -1,29 +1,25 @@
 """The commands of each of the four methods, found one grasp after the other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
 
-from oath_sim.control.playable import playable
 from oath_sim.control.squeeze import squeezed_command
-from oath_sim.geometry import smoothstep
+from oath_sim.physics.replay import Replay
 from oath_sim.reference.build import Draft
 from oath_sim.reference.reference import Reference
 from oath_sim.retarget.options import Options
+from oath_sim.retarget.planners import Planner, planner_for
 from oath_sim.retarget.tuning import GOOD, Attempt, Tuner, share_of
-from oath_sim.scene.cell import Cell, robot_of
+from oath_sim.scene.cell import Cell
 from oath_sim.scene.world import verification_model
 from oath_sim.verdict.rule import fatal_failure
 from oath_sim.verdict.verdict import Leg
 from oath_sim.verdict.verification import Verifier
-
-if TYPE_CHECKING:
-    from oath_sim.learning.policy import Policy
 
 Progress = Callable[[str, float], None]
 
@@ -43,46 +39,31 @@ def silent(stage: str, fraction: float) -> None:
 
 
 def find_commands(draft: Draft, cell: Cell, options: Options, report: Progress = silent) -> Found:
-    reference = draft.reference
-    method = options.method if reference.reachable else "kinematic"
-    finder = _Finder(cell, verification_model(cell, reference.item), options, policy_for(reference, cell, options))
-    commands, pose, searched, played = [], None, False, None
-    tuning, count = method in ("auto", "search") and not fatal_failure(reference), len(reference.grasps)
-    for index in range(0 if method == "kinematic" else count):
-        report("policy" if finder.policy else "squeeze", index / count)
-        if not tuning:
-            commands.append(finder.starts(draft.reference.part(index))[0])
-            continue
+    reference, planner = draft.reference, planner_for(cell, options)
+    finder = _Finder(cell, verification_model(cell, reference.item), options, planner)
+    if options.method == "kinematic" or not reference.reachable:
+        return finder.verified(reference, reference.joint_pos.copy(), report, "")
+    digest = planner.digest if planner else ""
+    if options.method == "policy" or fatal_failure(reference):
+        report("policy" if planner else "squeeze", 0.0)
+        command = (planner.commands if planner else squeezed_command)(reference, finder.model, cell)
+        return finder.verified(reference, command, report, digest)
+
+    attempts: list[Attempt] = []
+    count = len(reference.grasps)
+    # After a grasp that fails, the object is not there for the next.
+    while (index := len(attempts)) < count and all(attempt.score.success for attempt in attempts):
+        report("policy" if planner else "squeeze", index / count)
+        pose = attempts[-1].played.object_pose[-1] if attempts else None
         draft, attempt = finder.best(draft, index, pose, share_of(partial(report, "search"), index / count, 1 / count))
-        commands.append(attempt.command)
-        # After a grasp that fails, the object is not there for the next.
-        pose, searched, tuning = attempt.played.object_pose[-1], searched or attempt.searched, attempt.score.success
-        if tuning and count == 1:  # a success comes from the verification world, so that replay need not be repeated
-            played = attempt.played
-
-    report("verification", 1.0)
-    verifier, command = Verifier(draft.reference, cell, finder.model), draft.reference.joint_pos.copy()
-    for grasp, own in zip(draft.reference.grasps, commands, strict=False):
+        attempts.append(attempt)
+    reference, command = draft.reference, draft.reference.joint_pos.copy()
+    for index, grasp in enumerate(reference.grasps):
+        own = attempts[index].command if index < len(attempts) else next(finder.starts(reference.part(index)))
         command[grasp.start : grasp.end + 1] = own
-    policy_hash = finder.policy.checkpoint.digest if finder.policy and commands else ""
-    return Found(verifier, verifier.verify(command, played), policy_hash, searched)
-
-
-def has_policy(cell: Cell) -> bool:
-    """Whether the shipped weights fit the cell's robot. Asking them would load torch."""
-    return robot_of(cell).name == robot_of(Cell()).name
-
-
-def policy_for(reference: Reference, cell: Cell, options: Options) -> "Policy | None":
-    """The one to roll out, if any. The shipped one has learned single lifts, and `auto` asks no more of it."""
-    shipped = reference.ends_held and len(reference.grasps) == 1 and has_policy(cell)
-    if options.method != "policy" and not (options.method == "auto" and (options.policy or shipped)):
-        return None
-    from oath_sim.learning.policy import load_policy  # torch takes seconds to import
-
-    policy = load_policy(options.policy)
-    policy.checkpoint.check_robot(robot_of(cell))
-    return policy
+    # A success comes from the verification world, so that replay need not be repeated.
+    played = attempts[0].played if count == 1 and attempts[0].score.success else None
+    return finder.verified(reference, command, report, digest, played, any(each.searched for each in attempts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,19 +71,25 @@ class _Finder:
     cell: Cell
     model: mujoco.MjModel
     options: Options
-    policy: "Policy | None"
+    planner: Planner | None
 
-    def starts(self, part: Reference) -> list[np.ndarray]:
-        """The commands for one grasp that need no tuning: the policy's, and the squeeze alone."""
-        squeezed = squeezed_command(part, self.model, self.cell)
-        if not self.policy:
-            return [squeezed]
-        residual, (grasp,) = self.policy.command(part, self.model, self.cell) - part.joint_pos, part.grasps
-        if grasp.opened is not None:  # the policy has not learned to let go, so its residual goes as the grip eases
-            rows = np.arange(len(part))
-            kept = 1 - smoothstep((rows[:, None] - grasp.land) / (grasp.opened - grasp.land))
-            residual = kept * residual[np.minimum(rows, grasp.land)]
-        return [playable(part.joint_pos + residual, part.joint_pos, self.cell), squeezed]
+    def starts(self, part: Reference) -> Iterator[np.ndarray]:
+        """The commands for one grasp that need no tuning. The squeeze costs no rollout, but a user's policy leads."""
+        makers = [squeezed_command, *([self.planner.commands] if self.planner else [])]
+        return (make(part, self.model, self.cell) for make in (makers[::-1] if self.options.policy else makers))
+
+    def verified(
+        self,
+        reference: Reference,
+        command: np.ndarray,
+        report: Progress,
+        digest: str,
+        played: Replay | None = None,
+        searched: bool = False,
+    ) -> Found:
+        report("verification", 1.0)
+        verifier = Verifier(reference, self.cell, self.model)
+        return Found(verifier, verifier.verify(command, played), digest, searched)
 
     def best(
         self, draft: Draft, index: int, pose: np.ndarray | None, progress: Callable[[float], None]

@@ -95,7 +95,8 @@ class Search:
     def _score(self, commands: np.ndarray, worlds: Worlds) -> tuple[np.ndarray, np.ndarray]:
         """(C, W) each: success, and the score."""
         each, every = np.repeat(commands, len(worlds), axis=0), worlds[np.tile(np.arange(len(worlds)), len(commands))]
-        scores = list(map(self._scorer, each, replay(self._replayer, each, self._pose, every, self._lost)))
+        played = replay(self._replayer, each, self._pose, every, self._lost, first=self._reference.near_row)
+        scores = list(map(self._scorer, each, played))
         table = np.reshape([(score.success, score.value) for score in scores], (len(commands), len(worlds), 2))
         return table[..., 0], table[..., 1]
 

@@ -1,17 +1,20 @@
 """From a reference to a verified trajectory."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.reference.build import Draft
 from oath_sim.reference.reference import NO_POLICY, Finding, Reference
 from oath_sim.retarget.fidelity import fidelity
-from oath_sim.retarget.methods import Found, Progress, find_commands, has_policy, policy_for, silent
+from oath_sim.retarget.methods import Found, Progress, find_commands, silent
 from oath_sim.retarget.options import Options
+from oath_sim.retarget.planners import has_policy, planner_for
 from oath_sim.retarget.put_back import plan_put_back
 from oath_sim.scene.cell import Cell, robot_of
 from oath_sim.verdict.robustness import robustness
+from oath_sim.verdict.verification import Verifier
 
 
 def solve(
@@ -26,7 +29,7 @@ def solve(
     With the `draft` that the reference came from, a grasp that does not hold may be made another way.
     """
     report = progress or silent
-    policy_for(reference, cell, options)  # loading it is no part of a clip's compute, and a bad file is refused at once
+    planner_for(cell, options)  # loading it is no part of a clip's compute, and a bad file is refused at once
     started = time.perf_counter()
     found = find_commands(
         draft or Draft(reference), cell, options, lambda stage, done: report(stage, 0.05 + 0.8 * done)
@@ -44,9 +47,14 @@ def finished(found: Found, options: Options, report: Progress, started: float) -
     verifier, grasp = found.verifier, found.leg
     reference, cell = verifier.reference, verifier.cell
     report("robustness", 0.86)
-    robust = robustness(verifier, grasp.command, options.draws, options.seed, options.threads, settle=True)
-    report("return", 0.95)
-    put_back = plan_put_back(verifier, grasp) if grasp.verdict.success and reference.ends_held else None
+    with ThreadPoolExecutor(1) as pool:  # MuJoCo releases the interpreter's lock
+        returns = grasp.verdict.success and reference.ends_held
+        way_back = pool.submit(plan_put_back, Verifier(reference, cell, verifier.model), grasp) if returns else None
+        if way_back and options.threads == 1:
+            wait([way_back])
+        robust = robustness(verifier, grasp.command, options.draws, options.seed, options.threads, settle=True)
+        report("return", 0.95)
+        put_back = way_back.result() if way_back else None
     metrics = fidelity(reference, grasp, verifier.model, robot_of(cell).hand) | {
         "searched": float(found.searched),
         "solve_seconds": time.perf_counter() - started,

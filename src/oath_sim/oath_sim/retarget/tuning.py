@@ -1,6 +1,6 @@
 """Make the commands of one grasp succeed: aim them by their own replays, and search where that is not enough."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,7 +55,7 @@ class Tuner:
         self._quick, self._exact = CpuReplayer(model), CpuReplayer(verifier.model)
         self._search = Search(reference, cell, model, options, self._pose, self._scorer)
 
-    def tried(self, starts: Sequence[np.ndarray]) -> Attempt:
+    def tried(self, starts: Iterable[np.ndarray]) -> Attempt:
         """The best of the commands in `starts`, which are taken in order until one is good."""
         attempts: list[Attempt] = []
         for command in starts:
@@ -119,7 +119,8 @@ class Tuner:
         return playable(self._steering.steered(command, twists), command, self._cell)
 
     def _played(self, replayer: CpuReplayer, command: np.ndarray) -> Attempt:
-        (played,) = replay(replayer, command[None], self._pose, lost=lost_beyond(self._reference))
+        first = self._reference.near_row if replayer is self._quick else 0
+        (played,) = replay(replayer, command[None], self._pose, lost=lost_beyond(self._reference), first=first)
         return Attempt(command, played, self._scorer(command, played))
 
 

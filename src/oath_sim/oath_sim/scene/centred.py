@@ -9,6 +9,7 @@ from copy import copy
 import mujoco
 import numpy as np
 
+from oath_sim.geometry import cross
 from oath_sim.scene.index import OBJECT
 
 
@@ -28,6 +29,6 @@ def shifted(poses: np.ndarray, point: np.ndarray) -> np.ndarray:
     """Poses (..., 7) of the frame that is turned alike and lies at `point` (3,) of theirs."""
     poses = np.array(poses, dtype=float)
     scalar, vector = poses[..., 3:4], poses[..., 4:]
-    twice = 2 * np.cross(vector, point)  # by hand, since a replay that diverged has quaternions that are none
-    poses[..., :3] += point + scalar * twice + np.cross(vector, twice)
+    twice = 2 * cross(vector, point)  # by hand, since a replay that diverged has quaternions that are none
+    poses[..., :3] += point + scalar * twice + cross(vector, twice)
     return poses

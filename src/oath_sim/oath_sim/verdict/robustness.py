@@ -1,10 +1,12 @@
 """How often commands still succeed when the world is not quite the planned one."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
+import mujoco
 import numpy as np
 
+from oath_sim.physics.fast import SEARCH, fast_model
 from oath_sim.physics.perturbation import Perturbation, Worlds
 from oath_sim.physics.replay import CpuReplayer, replay
 from oath_sim.reference.reference import Reference
@@ -29,32 +31,46 @@ def robustness(
 ) -> float:
     """The share of verifications that succeed in `draws` worlds that no search has seen; NaN for none.
 
-    With `settle`, the first quarter of the worlds stands for all if it is unanimous.
+    With `settle`, the first quarter of the worlds stands for all if it is unanimous. Each is then played in the
+    search's quicker physics, and only one that fails there is verified.
     """
     if not draws:
         return math.nan
     if fatal_failure(verifier.reference) or verifier.breach(command):
         return 0.0
     drawn = perturbation.draw(draws, np.random.default_rng([seed, 2]), robot_of(verifier.cell))
-    first = max(_FEWEST, draws // 4) if settle else draws
-    held = list(_held(verifier, command, drawn[:first], threads))
-    if first < draws and len(set(held)) > 1:
-        held += _held(verifier, command, drawn[first:], threads)
-    return sum(held) / len(held)
+    if not settle:
+        return float(np.mean(_held(verifier, command, drawn, threads)))
+    quick = fast_model(verifier.cell, verifier.reference.item, SEARCH, forces=True)
+
+    def screened(worlds: Worlds) -> np.ndarray:
+        held = _held(verifier, command, worlds, threads, quick)
+        held[~held] = _held(verifier, command, worlds[~held], threads)
+        return held
+
+    held = screened(drawn[: max(_FEWEST, draws // 4)])
+    if len(set(held)) > 1:
+        held = np.append(held, screened(drawn[len(held) :]))
+    return float(held.mean())
 
 
-def _held(verifier: Verifier, command: np.ndarray, drawn: Worlds, threads: int) -> Iterator[bool]:
-    reference, cell = verifier.reference, verifier.cell
-    replayer = CpuReplayer(verifier.model, min(len(drawn), _AT_ONCE), threads)
-    for first in range(0, len(drawn), _AT_ONCE):
-        worlds = drawn[first : first + _AT_ONCE]
+def _held(
+    verifier: Verifier, command: np.ndarray, drawn: Worlds, threads: int, quick: mujoco.MjModel | None = None
+) -> np.ndarray:
+    """(W,) bool, in the verification world or in the `quick` model."""
+    reference, cell, held = verifier.reference, verifier.cell, np.zeros(len(drawn), dtype=bool)
+    pose, lost, first = reference.object_pose[0], lost_beyond(reference), reference.near_row if quick else 0
+    for start in range(0, len(drawn), _AT_ONCE):
+        worlds = drawn[start : start + _AT_ONCE]
+        replayer = CpuReplayer(quick or verifier.model, len(worlds), threads)
         commands = np.broadcast_to(command, (len(worlds), *command.shape))
-        for played in replay(replayer, commands, reference.object_pose[0], worlds, lost_beyond(reference)):
-            yield not (
+        for index, played in enumerate(replay(replayer, commands, pose, worlds, lost, first=first), start):
+            held[index] = not (
                 played.cut
                 or Judgement(reference, cell, played.object_pose, played.forces).failure
                 or verifier.failure(None, verifier.gap(command, played, None, False), played, None)
             )
+    return held
 
 
 def lost_beyond(reference: Reference, distance: float = 1.5 * GOAL_RADIUS) -> Callable[[int, np.ndarray], np.ndarray]:

@@ -1,0 +1,58 @@
+"""The policy that a retargeting rolls out, whichever kind of weights it has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import mujoco
+import numpy as np
+
+from oath_sim.control.playable import playable
+from oath_sim.control.residual import SHIPPED, ResidualPolicy
+from oath_sim.control.weights import FIRST_ROBOT, check_robot, read_weights
+from oath_sim.geometry import smoothstep
+from oath_sim.learning.rollout import rolled_out
+from oath_sim.reference.reference import Reference
+from oath_sim.retarget.options import Options
+from oath_sim.scene.cell import Cell, robot_of
+
+if TYPE_CHECKING:
+    from oath_sim.learning.policy import Policy
+
+
+@dataclass(frozen=True)
+class Planner:
+    digest: str  # of the weights
+    commands: Callable[[Reference, mujoco.MjModel, Cell], np.ndarray]  # (N, J), from one rollout in that model
+
+
+def has_policy(cell: Cell) -> bool:
+    """Whether the shipped weights fit the cell's robot."""
+    return robot_of(cell).name == FIRST_ROBOT
+
+
+def planner_for(cell: Cell, options: Options) -> Planner | None:
+    if options.method != "policy" and not (options.method == "auto" and (options.policy or has_policy(cell))):
+        return None
+    weights = read_weights(path := Path(options.policy or SHIPPED))
+    check_robot(str(path), weights.robot, robot_of(cell).name)
+    if weights.recipe.get("feedback"):
+        return Planner(weights.digest, partial(rolled_out, ResidualPolicy(weights, str(path))))
+    from oath_sim.learning.policy import load_policy  # torch takes seconds to import
+
+    return Planner(weights.digest, partial(_lift_by_lift, load_policy(path)))
+
+
+def _lift_by_lift(policy: "Policy", reference: Reference, model: mujoco.MjModel, cell: Cell) -> np.ndarray:
+    command = reference.joint_pos.copy()
+    for index, whole in enumerate(reference.grasps):
+        part = reference.part(index)
+        residual, (grasp,) = policy.command(part, model, cell) - part.joint_pos, part.grasps
+        if grasp.opened is not None:  # such a policy has not learned to let go, so its residual goes as the grip eases
+            rows = np.arange(len(part))
+            kept = 1 - smoothstep((rows[:, None] - grasp.land) / (grasp.opened - grasp.land))
+            residual = kept * residual[np.minimum(rows, grasp.land)]
+        command[whole.start : whole.end + 1] = playable(part.joint_pos + residual, part.joint_pos, cell)
+    return command
