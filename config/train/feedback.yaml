@@ -2,7 +2,7 @@
 steps: 6000000  # decisions, of three rows each
 environments: 48
 validate_every: 250000
-hidden: [256, 128]
+hidden: [96]
 
 feedback:
   composed: 1

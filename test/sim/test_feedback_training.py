@@ -16,17 +16,20 @@ from oath_sim.control.weights import read_weights
 from oath_sim.demos.demonstration import load_demonstration
 from oath_sim.errors import InputError
 from oath_sim.learning.checkpoint import load_checkpoint
+from oath_sim.learning.closed_loop import ClosedLoop
 from oath_sim.learning.composing import composed
 from oath_sim.learning.feedback_environment import FeedbackEnvironment, scaled
 from oath_sim.learning.learner import Learner
 from oath_sim.learning.policy import load_policy
 from oath_sim.learning.recipe import Recipe
-from oath_sim.physics.perturbation import DISTURBED
+from oath_sim.physics.perturbation import DISTURBED, NOMINAL
+from oath_sim.physics.pose_tracker import PoseTracker
 from oath_sim.reference.carries import find_carries
 from oath_sim.reference.cleaning import clean
 from oath_sim.reference.frame_by_frame import paper_reference
 from oath_sim.scene.cell import Cell
 from oath_sim.verdict.limits import breaches, cell_limits
+from oath_sim.verdict.verification import Verifier
 
 
 @pytest.fixture(scope="module")
@@ -42,12 +45,40 @@ def played(plan, policy):
     return np.array(sent)
 
 
-def test_the_shipped_residual_acts_and_zeroed_weights_leave_the_script(trajectory):
-    plan, weights = plan_of(trajectory), read_weights(SHIPPED)
+def shipped_but(change):
+    weights = read_weights(SHIPPED)
+    arrays = {name: change(value) if ".mlp." in name else value for name, value in weights.arrays.items()}
+    return ResidualPolicy(replace(weights, arrays=arrays), "changed")
+
+
+def test_the_shipped_weights_carry_a_heavier_can_than_zeroed_ones(trajectory):
+    plan, verifier = plan_of(trajectory), Verifier(trajectory.reference, trajectory.cell)
+    slick = replace(NOMINAL.draw(1, np.random.default_rng(0), plan.robot), friction=np.array([0.5]))
+
+    def heaviest(policy):
+        held, lost = 1.5, 5.0
+        for _ in range(6):
+            world, tracker = replace(slick, mass=np.sqrt([held * lost])), PoseTracker(np.random.default_rng(0))
+            failed = ClosedLoop(Controller(plan, policy=policy), verifier, world, tracker).failure()
+            held, lost = (held, world.mass[0]) if failed else (world.mass[0], lost)
+        return held
+
+    assert heaviest("auto") > 1.04 * heaviest(shipped_but(np.zeros_like))
+
+
+def test_the_default_leaves_the_shipped_weights_out_where_they_were_not_trained(trajectory):
+    reference, cell = trajectory.reference, trajectory.cell
+    fragile = replace(trajectory, reference=replace(reference, item=replace(reference.item, max_force=40)))
+    softer = replace(trajectory, cell=cell.replace(servos=cell.servos.replace(hand_kp=1.5)))
+    for plan in map(plan_of, (fragile, softer)):
+        np.testing.assert_array_equal(played(plan, "auto"), played(plan, None))
+
+
+def test_zeroed_weights_leave_the_script_and_wild_ones_keep_the_limits(trajectory):
+    plan = plan_of(trajectory)
 
     def changed(change):
-        arrays = {name: change(value) if ".mlp." in name else value for name, value in weights.arrays.items()}
-        return played(plan, ResidualPolicy(replace(weights, arrays=arrays), "changed"))
+        return played(plan, shipped_but(change))
 
     scripted = played(plan, None)
     np.testing.assert_allclose(changed(lambda value: 0 * value), scripted, atol=1e-9)

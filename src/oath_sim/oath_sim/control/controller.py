@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from oath_sim.control.estimate import MAX_DELAY, TRACKER_DELAY, Estimate
 from oath_sim.control.plan import Plan, plan_of
-from oath_sim.control.residual import Residual, ResidualPolicy, load_residual
+from oath_sim.control.residual import Residual, ResidualPolicy, load_residual, shipped_suits
 from oath_sim.control.script import Script
 from oath_sim.control.settings import Authority
 from oath_sim.control.wrist import Limiter, arm_offset
@@ -28,9 +28,12 @@ class Controller:
         trajectory: Trajectory | Plan,
         *,
         delay: int = TRACKER_DELAY,
-        policy: str | Path | ResidualPolicy | None = None,
+        policy: str | Path | ResidualPolicy | None = "auto",
     ) -> None:
-        """Poses are taken to be `delay` steps old. `policy` adds a learned residual: a file's, or the "shipped" one."""
+        """Poses are taken to be `delay` steps old.
+
+        `policy` adds a learned residual to the script: a file's, the "shipped" one, or by default that where it suits.
+        """
         if not 0 <= delay <= MAX_DELAY:
             raise InputError("delay", f"{delay} is not between 0 and {MAX_DELAY} steps")
         self.plan = plan = trajectory if isinstance(trajectory, Plan) else plan_of(trajectory)
@@ -39,6 +42,8 @@ class Controller:
         self._script, self._delay, self._offset = Script(plan, self._estimate), int(delay), np.zeros(6)
         self._planned = plan.at(0)
         self._residual: Residual | None = None
+        if policy == "auto":
+            policy = "shipped" if shipped_suits(plan) else None
         self._policy = load_residual(policy) if isinstance(policy, str | Path) else policy
         if self._policy:
             self._policy.check(plan.robot, self.add_residual(self._policy.authority).layout)

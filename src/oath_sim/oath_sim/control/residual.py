@@ -7,10 +7,12 @@ import numpy as np
 from numpy.linalg import inv
 
 from oath_sim.control.estimate import Estimate, difference
+from oath_sim.control.grasp_inputs import finger_share, grasp_terms, wrist_share
 from oath_sim.control.plan import Plan, Planned
 from oath_sim.control.script import Script
 from oath_sim.control.settings import Authority
 from oath_sim.control.weights import (
+    FIRST_ROBOT,
     MOST_INPUT,
     NORMALIZER_EPSILON,
     Layout,
@@ -22,9 +24,10 @@ from oath_sim.control.weights import (
 )
 from oath_sim.control.wrist import Easing
 from oath_sim.errors import InputError
-from oath_sim.geometry import ramp
 from oath_sim.reference.reference import RATE
 from oath_sim.robot.robot import HAND, Robot
+from oath_sim.scene.cell import Cell
+from oath_sim.verdict.rule import force_limits
 
 SHIPPED = Path(__file__).with_name("feedback.safetensors")
 _HISTORY = (0, 3, 9)  # steps ago
@@ -38,7 +41,8 @@ class Residual:
         self._plan, self._script, self._estimate, self._authority = plan, script, estimate, authority
         self.action, self._wrist = np.zeros(plan.robot.size), Easing()
         self._fingers = np.zeros_like(self.action[HAND])
-        self._scale = np.repeat([authority.shift, authority.turn, authority.hand], [3, 3, len(self._fingers)])
+        self._scale = authority.scales(plan.robot.size)
+        self._grasps = {grasp.rows: grasp_terms(plan, grasp.rows) for grasp in plan.grasps}
         self._slips = deque([np.zeros(6)] * (max(_HISTORY) + 1), maxlen=max(_HISTORY) + 1)
         start = plan.at(0)
         self.sense(start.command, np.zeros_like(start.command), start.command, start)
@@ -63,35 +67,32 @@ class Residual:
         self.action = np.clip(np.nan_to_num(action), -self._authority.limit, self._authority.limit)
 
     def offsets(self, planned: Planned) -> tuple[np.ndarray, np.ndarray]:
-        """A correction (6,) of the wrist and offsets (H,) of the fingers. Both come on approach, and go on leaving."""
+        """A correction (6,) of the wrist and offsets (H,) of the fingers."""
         rows, row, scaled = self._script.clock.grasp.rows, np.array(self._script.clock.row), self.action * self._scale
-        scaled *= ramp(row, rows.start, rows.close) - (0 if rows.opened is None else ramp(row, rows.opened, rows.end))
-        self._fingers = self._fingers + _RESPONSE * (scaled[HAND] - self._fingers)
-        twist = scaled[:6].reshape(2, 3) @ planned.flange[:3, :3].T @ planned.object[:3, :3]
+        self._fingers = self._fingers + _RESPONSE * (finger_share(rows, row) * scaled[HAND] - self._fingers)
+        twist = wrist_share(rows, row) * scaled[:6].reshape(2, 3) @ planned.flange[:3, :3].T @ planned.object[:3, :3]
         return self._wrist.follow(twist.ravel()), self._fingers
 
     def _terms(self) -> dict[str, np.ndarray]:
         plan, script, estimate, planned = self._plan, self._script, self._estimate, self._planned
         (angles, speeds, targets), rows, row = self._hand, script.clock.grasp.rows, script.clock.row
-        meant, contacts = inv(planned.flange) @ planned.object, plan.reference.contacts
-        held, flags = estimate.held.frame if estimate.held.count else meant, contacts.flag[rows.lift]
-        events = np.array([rows.close, rows.lift, rows.land])
+        meant = inv(planned.flange) @ planned.object
+        held, events = (
+            estimate.held.frame if estimate.held.count else meant,
+            np.array([rows.close, rows.lift, rows.land]),
+        )
         return {
-            "contact_flag": flags,
-            "contact_normal": contacts.normal[rows.lift] @ meant[:3, :3].T,
-            "contact_lever": (contacts.object_point[rows.lift] - plan.item.centre) @ meant[:3, :3].T * flags[:, None],
+            **self._grasps[rows],
             "joint_position": angles,
             "joint_velocity": speeds,
             "deflection": angles - planned.touching,
             "effort": np.clip(plan.cell.servos.hand_kp * (targets - angles) / plan.hand_torque, -1, 1),
-            "object_place": meant[:3, 3],
             "object_error": difference(held, meant),
             "slip_history": np.array([self._slips[steps] for steps in _HISTORY]),
             "correction": script.wrist.correction.reshape(2, 3) @ meant[:3, :3].T,
             "gravity": -np.array([planned.flange[2, :3], plan.at(min(row + RATE / 2, plan.last)).flange[2, :3]]),
             "phase": np.clip((row - events) / RATE, -1, 1),
             "state": np.array([min(plan.lowest(planned.object), 0.1), script.tightness, min(estimate.age, 10)]),
-            "mass": np.sqrt(plan.item.mass),
             "previous_action": self.action,
         }
 
@@ -122,6 +123,13 @@ class ResidualPolicy:
             values = weight @ values + bias
             values = np.where(values > 0, values, np.expm1(np.minimum(values, 0)))
         return self._layers[-1][0] @ values + self._layers[-1][1]
+
+
+def shipped_suits(plan: Plan) -> bool:
+    """It has met only the default robot, servos and limits of force, and nothing verifies what it adds in a run."""
+    usual = Cell()
+    same = plan.robot.name == FIRST_ROBOT and plan.cell.servos == usual.servos
+    return bool(same and (force_limits(plan.cell, plan.item) >= [usual.forces.table, usual.forces.object]).all())
 
 
 def load_residual(path: str | Path | None = None) -> ResidualPolicy:

@@ -6,10 +6,10 @@ from numpy.linalg import inv
 from oath_sim.control.aim import carrying, meeting, reduced
 from oath_sim.control.clock import Clock
 from oath_sim.control.estimate import Estimate, difference, moved
+from oath_sim.control.grasp_inputs import lifted
 from oath_sim.control.plan import Plan, Planned
 from oath_sim.control.rotations import lengths
 from oath_sim.control.wrist import Easing, arm_offset
-from oath_sim.geometry import ramp
 from oath_sim.reference.reference import RATE
 from oath_sim.robot.robot import HAND
 
@@ -80,8 +80,7 @@ class Script:
             ahead = plan.at(min(row + _AHEAD, rows.land))
             slack = float(np.interp(row, [rows.land - 2 * RATE, rows.land - RATE], _SLACK))
             if (wanted := carrying(plan, grasp, ahead, estimate.held.frame, slack)) is not None:
-                lifted = ramp(np.array(row), rows.lift + 6, min(rows.lift + RATE, (rows.lift + rows.land) // 2))
-                self._wanted = self._met + lifted * (wanted - self._met)
+                self._wanted = self._met + lifted(rows, np.array(row)) * (wanted - self._met)
 
     def _allowed(self) -> np.ndarray:
         return reduced(self._wanted, self._share, self.clock.row > self.clock.grasp.rows.lift)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from oath_sim.physics.perturbation import Perturbation
@@ -61,15 +62,20 @@ class Authority(Settings):
     """What the learned residual of feedback may do. An action of 1 is an offset of one scale."""
 
     period: int = Field(default=3, ge=1, le=30)  # steps for which an action holds
-    shift: float = Field(default=0.008, gt=0, le=0.03)  # metres of the wrist
-    turn: float = Field(default=0.08, gt=0, le=0.3)  # rad of the wrist, about the object
-    hand: float = Field(default=0.1, gt=0, le=0.5)  # rad of each finger joint
+    shift: float = Field(default=0.004, gt=0, le=0.03)  # metres of the wrist
+    turn: float = Field(default=0.05, gt=0, le=0.3)  # rad of the wrist, about the object
+    hand: float = Field(default=0.12, gt=0, le=0.5)  # rad of each finger joint
     limit: float = Field(default=4.0, gt=0, le=5)
+
+    def scales(self, joints: int) -> np.ndarray:
+        return np.repeat([self.shift, self.turn, self.hand], [3, 3, joints - 6])
 
 
 class Feedback(Settings):
     """With this in a recipe, the network learns a residual on the scripted controller, over whole tasks."""
 
+    # `paired` learns from the planned grasp alone, in quick replays. It has no curriculum, tracker, pushes or effort.
+    learner: Literal["ppo", "paired"] = "ppo"
     authority: Authority = Authority()
     # Disturbances start at this share of their size, and are whole after this share of training.
     first_level: float = Field(default=0.5, ge=0, le=1)

@@ -53,7 +53,7 @@ class Episode:
         tracking = most.replace(
             delay=int(random.integers(round(level * most.delay) + 1)), missing=random.uniform(0, level * most.missing)
         )
-        controller = Controller(task.plan, delay=tracking.delay)
+        controller = Controller(task.plan, delay=tracking.delay, policy=None)
         self.residual = controller.add_residual(feedback.authority)
         self._loop = ClosedLoop(controller, task.verifier, self._world, PoseTracker(random, tracking))
         self.earned, self.ended, self.failed, self._error = 0.0, False, False, np.zeros(2)

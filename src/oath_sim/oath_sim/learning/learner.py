@@ -54,6 +54,7 @@ def make_environment(
 class Learner:
     def __init__(self, environment: Environment | FeedbackEnvironment, recipe: Recipe) -> None:
         self.environment, self._recipe = environment, recipe
+        self.stride = recipe.environments * recipe.ppo.horizon * rank_count()  # the steps of one iteration
         ppo, device = recipe.ppo, str(environment.device)
         self._observation = self._observe()
         joints = environment.joints

@@ -21,8 +21,9 @@ from oath_sim.learning.checkpoint import SHIPPED, Checkpoint, load_checkpoint
 from oath_sim.learning.corpus import Corpus
 from oath_sim.learning.feedback_environment import FeedbackEnvironment
 from oath_sim.learning.learner import Learner, make_environment
+from oath_sim.learning.paired import PairedLearner
 from oath_sim.learning.policy import Policy
-from oath_sim.learning.ranks import rank, rank_count
+from oath_sim.learning.ranks import rank
 from oath_sim.learning.recipe import Recipe
 from oath_sim.learning.validation import validate, validate_feedback
 from oath_sim.outputs import CHECKPOINT
@@ -71,7 +72,9 @@ def train(
     history: dict[str, Any] = state.history if state else _new_history(corpus, initial)
     seed = recipe.seed + history["steps"] + 2**32 * rank()  # no rank, and no resumed run, repeats another's episodes
     torch.manual_seed(zlib.crc32(str(seed).encode()))  # torch reads 32 bits of a seed
-    if recipe.feedback:
+    if recipe.feedback and recipe.feedback.learner == "paired":
+        learner: Learner = PairedLearner(corpus.training, recipe, threads, seed)
+    elif recipe.feedback:
         learner = Learner(FeedbackEnvironment(corpus.training, recipe, seed), recipe)
     else:
         learner = Learner(make_environment(corpus.training, recipe, cell, threads, seed), recipe)
@@ -83,9 +86,8 @@ def train(
     else:
         learner.warm_up()
 
-    stride = recipe.environments * recipe.ppo.horizon * rank_count()
     if rank():  # the first rank validates, logs and saves for all
-        for steps in range(history["steps"], recipe.steps, stride):
+        for steps in range(history["steps"], recipe.steps, learner.stride):
             learner.iterate(steps / recipe.steps)
         return history
 
@@ -111,7 +113,7 @@ def train(
             if history["steps"] >= recipe.steps:
                 return history
             figures = learner.iterate(history["steps"] / recipe.steps)
-            history["steps"] += stride
+            history["steps"] += learner.stride
             history["seconds"] += time.monotonic() - clock
             clock = time.monotonic()
             due = history["steps"] >= min(history["validation"][-1]["steps"] + recipe.validate_every, recipe.steps)

@@ -98,7 +98,7 @@ def disturbed_failures(trajectory: Trajectory, disturbance: Disturbance) -> dict
 
     plays: dict[str, Callable[[Worlds, PoseTracker], Failure | None]] = {
         OPEN_LOOP: open_loop,
-        SCRIPTED: lambda *drawn: ClosedLoop(Controller(plan), verifier, *drawn).failure(),
+        SCRIPTED: lambda *drawn: ClosedLoop(Controller(plan, policy=None), verifier, *drawn).failure(),
         LEARNED: lambda *drawn: ClosedLoop(Controller(plan, policy=residual), verifier, *drawn).failure(),
     }
 

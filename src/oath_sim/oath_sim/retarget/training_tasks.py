@@ -24,6 +24,7 @@ from oath_sim.retarget.solve import solve
 from oath_sim.scene.cell import Cell, robot_of
 from oath_sim.scene.cell_fingerprint import cell_fingerprint
 from oath_sim.scene.objects import RigidObject
+from oath_sim.verdict.rule import fatal_failure
 
 
 def load_tasks(
@@ -34,24 +35,30 @@ def load_tasks(
     solved: Path | None = None,
     advance: Callable[[], object] = lambda: None,
 ) -> Corpus[Trajectory]:
-    """Each is solved once, without a search, and kept in the cache. Those that fail as planned are left out.
+    """Each is solved once, without a search, and kept in the cache. PPO is not given those that fail as planned.
 
     With a folder of `solved` trajectories, the clips that have one there are taken as they are, and no others.
     """
 
+    def usable(trajectory: Trajectory, source: Path) -> Trajectory:
+        mendable = recipe.feedback and recipe.feedback.learner == "paired" and not fatal_failure(trajectory.reference)
+        if not (trajectory.success or mendable):
+            raise InputError(source, f"fails as planned: {trajectory.grasp.verdict.reason}")
+        return trajectory
+
     def trajectories(entry: Entry, variant: Variant, item_of: ItemOf) -> Iterator[Trajectory]:
         if solved:
             if variant == Variant() and (path := solved / entry.path.name).exists():
-                yield _usable(load_solved(path, cell), path)
+                yield usable(load_solved(path, cell), path)
             return
         demo = load_demonstration(entry.path)
         item, demo = item_of(demo.object_name, variant), regripped(demo, variant, item_of)
-        yield _usable(_solved(demo, item, cell, recipe.data.mirror), entry.path)
+        yield usable(_solved(demo, item, cell, recipe.data.mirror), entry.path)
         if recipe.feedback and ends_raised(demo, item) and not is_held_out(entry, recipe.data):
             random = np.random.default_rng(zlib.crc32(f"{entry.path.stem} {variant}".encode()))
             for _ in range(recipe.feedback.composed):
                 with suppress(OathError):  # a drawn carry may well be out of reach
-                    yield _usable(_solved(composed(demo, item, random), item, cell, recipe.data.mirror), entry.path)
+                    yield usable(_solved(composed(demo, item, random), item, cell, recipe.data.mirror), entry.path)
 
     return collect(entries, objects, recipe.data, trajectories, advance)
 
@@ -60,12 +67,6 @@ def load_solved(path: Path, cell: Cell) -> Trajectory:
     check_rate(trajectory := load_trajectory(path), path)
     if (own := robot_of(trajectory.cell).name) != robot_of(cell).name:
         raise InputError(path, f"was solved for the {own}, but the cell has the {robot_of(cell).name}")
-    return trajectory
-
-
-def _usable(trajectory: Trajectory, source: Path) -> Trajectory:
-    if not trajectory.success:
-        raise InputError(source, f"fails as planned: {trajectory.grasp.verdict.reason}")
     return trajectory
 
 

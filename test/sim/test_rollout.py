@@ -1,0 +1,51 @@
+"""Planning by one rollout of the controller."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import oath_sim
+from oath_sim.control.plan import Plan, plan_of
+from oath_sim.physics.replay import CpuReplayer, replay
+from oath_sim.verdict.verification import Verifier
+
+
+@pytest.fixture(scope="module")
+def poured(examples):
+    options = oath_sim.Options("policy", draws=0)
+    return oath_sim.retarget_clip(examples / "pour.npz", examples / "objects", None, options)
+
+
+def test_the_policy_does_a_whole_task_and_ends_on_the_reference(poured):
+    assert poured.success and poured.policy_hash and poured.grasp.verdict.rest_error < 0.005
+    np.testing.assert_allclose(poured.grasp.command[[0, -1]], poured.reference.joint_pos[[0, -1]], atol=1e-6)
+
+
+def test_commands_that_are_firm_already_get_no_firmer_under_feedback(poured):
+    squeezed = Plan(poured.reference, poured.cell)
+    firm = squeezed.command.copy()
+    firm[:, 6:] += [squeezed.at(row).firm for row in range(len(firm))]
+    row = poured.reference.lift_row + 20
+    before, after = squeezed.at(row), plan_of(replace(poured, grasp=replace(poured.grasp, command=firm))).at(row)
+    assert np.abs(before.firm).max() > 0.01 > 10 * np.abs(after.firm).max()
+    np.testing.assert_allclose(after.command[6:] + after.tight, before.command[6:] + before.tight, atol=1e-3)
+
+
+def test_a_replay_that_starts_near_the_object_ends_like_a_whole_one(poured):
+    reference, replayer = poured.reference, CpuReplayer(Verifier(poured.reference, poured.cell).model)
+    (played,) = replay(replayer, poured.grasp.command[None], reference.object_pose[0], first=reference.near_row)
+    rows = len(reference)
+    assert reference.near_row > 0 and not played.cut and not played.forces[: reference.near_row].any()
+    np.testing.assert_allclose(played.object_pose[:rows, :3], poured.grasp.object_pose[:, :3], atol=0.002)
+    assert played.forces[:rows, 1].nonzero()[0][0] == poured.grasp.forces[:, 1].nonzero()[0][0]
+
+
+def test_no_method_loads_torch_for_the_shipped_policy(examples):
+    program = """import sys, oath_sim
+for method in ("auto", "policy"):
+    assert oath_sim.retarget_clip(*sys.argv[1:], None, oath_sim.Options(method, draws=0)).policy_hash
+assert "torch" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", program, examples / "can.npz", examples / "objects"], check=True)
