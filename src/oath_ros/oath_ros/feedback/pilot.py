@@ -28,7 +28,8 @@ _PRIORITY = 10  # real-time where the account may, as the player is, but behind 
 
 class Pilot:
     def __init__(self, trajectory: Trajectory, plan: Plan, settings: HardwareSettings, delay: int) -> None:
-        self._controller, self._limiter = Controller(trajectory, delay=delay), Limiter(trajectory, plan, settings)
+        self._controller = Controller(trajectory, delay=delay, policy=None)
+        self._limiter = Limiter(trajectory, plan, settings)
         self._trajectory, self._plan = trajectory, plan
         self._time, self._seen = plan.phases["grasp"], trajectory.grasp.object_pose[0]
         self._offset: np.ndarray | None = None  # (4, 4) of the flange from its plan, at the last row
