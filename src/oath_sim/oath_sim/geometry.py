@@ -8,7 +8,7 @@ _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """`np.cross`, at a fifth of its cost on the small arrays of inner loops."""
+    """`np.cross`, without the overhead that dominates on the small arrays of inner loops."""
     products = first[..., :, None] * second[..., None, :]
     return products.reshape(*products.shape[:-2], 9) @ _LEVI_CIVITA
 

@@ -99,7 +99,7 @@ class Residual:
 
 class ResidualPolicy:
     def __init__(self, weights: Weights, source: str) -> None:
-        self.robot, self.digest, self._layout, self._source = weights.robot, weights.digest, weights.layout, source
+        self.robot, self._layout, self._source = weights.robot, weights.layout, source
         if not weights.recipe.get("feedback"):
             raise InputError(source, "is a policy for planning; feedback takes one from a recipe with `feedback`")
         arrays = {name: value.astype(float) for name, value in weights.arrays.items() if name.startswith("actor.")}
