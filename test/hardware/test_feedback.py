@@ -14,6 +14,7 @@ from oath_ros.emulator import tracker
 from oath_ros.emulator.faults import TRACKER_FAULTS
 from oath_ros.fault import Fault
 from oath_ros.feedback import pilot, poses, steering, tracking
+from oath_ros.feedback.pairing import Pairing
 from oath_ros.playback import stream as streaming
 from oath_ros.playback.observed import Observed
 from oath_ros.playback.outcome import judge
@@ -44,13 +45,13 @@ class Loop(SimRobot):
         self.faults, self.events, self.scaling, self.slowness = set(), {}, 1.0, 0.004
         self.sent, self.corrections, self._answers = [], [], []
         self._frames, self.tracking = [], tracking.Tracking(settings, self._take_frames)
-        self.pilot = pilot.Pilot(trajectory, self.plan, settings, 4)
+        self.pilot = pilot.Pilot(trajectory, self.plan, settings)
         self._tracker = tracker.Tracker(self, self.faults)
         self._tracker.watchers.append(
             SimpleNamespace(closed=False, send_json=lambda frame, **_: self._frames.append(frame))
         )
         link = SimpleNamespace(send=self._ask, has_message=self._answered, receive=lambda _: self._answers.pop()[1]())
-        self._steering = steering.Steering(self.plan, settings.feedback, link, 4)
+        self._steering = steering.Steering(self.plan, settings.feedback, link)
 
     @property
     def object_pose(self):
@@ -155,15 +156,39 @@ def test_lasting_fault_of_the_tracker_stops_the_robot_without_a_leap(loop, fault
     assert refusal.value.cause == "refused" and not robot.sent
 
 
-def test_tracker_that_falls_behind_is_no_silent_open_loop(loop):
-    robot = loop(pose_age=1.0)
-    take, held = robot.tracking._tracker, deque([[]] * 150)  # ticks
+@pytest.mark.parametrize(("ticks", "cause"), [(40, ""), (150, ""), (300, "pose_stale")])
+def test_tracker_that_falls_behind_is_followed_or_stops_the_robot(loop, ticks, cause):
+    robot = loop(nudge=(0.02, -0.025), pose_age=1.0, lost_after=0.7)
+    take, held = robot.tracking._tracker, deque([[]] * ticks)
 
     def late():
         held.append(take())
         return held.popleft()
 
-    assert robot.play(slow=(0.3, lambda: setattr(robot.tracking, "_tracker", late))).cause == "pose_stale"
+    outcome = robot.play(slow=(0.3, lambda: setattr(robot.tracking, "_tracker", late)))
+    assert (outcome.success, outcome.cause) == (not cause, cause), outcome.reason
+    if not cause:
+        assert np.mean([not each.dropout for each in robot.corrections[30:]]) > 0.8
+
+
+@pytest.mark.parametrize("speed", [1.0, 0.25])
+def test_each_pose_is_paired_with_the_step_at_which_it_was_true_whatever_its_latency(speed):
+    random, pairing, given = np.random.default_rng(0), Pairing(), {}
+    stamps = np.arange(-10, 300 / speed) / 30 + 0.01
+    arrivals = np.maximum.accumulate(
+        stamps + np.interp(stamps, [0, 5], [0.03, 0.3]) + random.uniform(0, 0.02, len(stamps))
+    )
+    frames, steps = deque(zip(arrivals, stamps, strict=True)), np.arange(300) / 30 / speed
+    for step, now in enumerate(steps):
+        while frames[0][0] <= now:
+            stamp = frames.popleft()[1]
+            pairing.see(round(stamp * 1e9), np.array([stamp, 0, 0, 1, 0, 0, 0]))  # it moves at 1 m/s
+        if paired := pairing.step(round(now * 1e9)):
+            pose, delay = paired
+            assert step - delay > max(given, default=-1)
+            given[step - delay] = pose[0]
+    assert len(given) > 280
+    np.testing.assert_allclose(list(given.values()), steps[list(given)], atol=0.5 / 30)
 
 
 @pytest.mark.parametrize("slowness", [np.inf, 0.06])
@@ -180,7 +205,7 @@ def test_controller_that_hangs_or_keeps_being_late_brakes_and_stops_the_robot(lo
 def wild(robot, offset):
     """A controller that stays at row 0, and asks for `offset` at once."""
     targets = robot.trajectory.grasp.command[0] + offset
-    robot.pilot._controller = SimpleNamespace(done=False, row=0.0, step=lambda *_: targets)
+    robot.pilot._controller = SimpleNamespace(done=False, row=0.0, step=lambda *_, delay: targets)
 
 
 def test_wild_wish_is_bounded_and_slowed(loop):

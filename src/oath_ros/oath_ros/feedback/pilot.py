@@ -27,8 +27,8 @@ _PRIORITY = 10  # real-time where the account may, as the player is, but behind 
 
 
 class Pilot:
-    def __init__(self, trajectory: Trajectory, plan: Plan, settings: HardwareSettings, delay: int) -> None:
-        self._controller = Controller(trajectory, delay=delay, policy=None)
+    def __init__(self, trajectory: Trajectory, plan: Plan, settings: HardwareSettings) -> None:
+        self._controller = Controller(trajectory, policy=None)
         self._limiter = Limiter(trajectory, plan, settings)
         self._trajectory, self._plan = trajectory, plan
         self._time, self._seen = plan.phases["grasp"], trajectory.grasp.object_pose[0]
@@ -52,7 +52,7 @@ class Pilot:
             if "put_back" in plan.phases and (back := way_back(self._trajectory, True)):
                 stands = back.object_pose[-1]  # the tracker is no longer required
         else:
-            targets = controller.step(question.position - self._turns, question.velocity, pose)
+            targets = controller.step(question.position - self._turns, question.velocity, pose, delay=question.delay)
             command, row = self._trajectory.grasp.command, controller.row
             due = plan.phases["grasp"] + row * period
             if not (np.isfinite(targets).all() and -1e-6 <= (due - self._time) / period <= _FASTEST):

@@ -8,7 +8,6 @@ import math
 import time
 from collections import deque
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,13 +15,14 @@ import numpy as np
 from oath_ros.devices.state import PERIOD, RobotState
 from oath_ros.fault import Fault
 from oath_ros.feedback.course import Correction, Course
+from oath_ros.feedback.pairing import Pairing
 from oath_ros.feedback.tracking import MISSING, Sighting
 from oath_ros.safety.plan import Plan
 from oath_ros.settings import Feedback
+from oath_sim.control.estimate import MAX_DELAY
 from oath_sim.reference.reference import RATE
 from oath_sim.robot.robot import HAND
 
-_BRIDGED = 0.15e9  # nanoseconds between two poses, over which the object is taken to move evenly
 _LAG = 0.3  # seconds for which a joint may still show an earlier correction
 _RESUME = 0.1  # seconds from standing to full pace
 _FORGIVEN = 0.1  # of the time without waiting; a controller that keeps the robot waiting for more is late in the end
@@ -33,6 +33,7 @@ class Question:
     position: np.ndarray  # (J,) as measured
     velocity: np.ndarray  # (J,) rad in a second of the trajectory
     pose: np.ndarray | Fault  # (7,) the object's, or why there is no new one
+    delay: int  # steps since the object was there
 
 
 class Link(Protocol):
@@ -46,8 +47,7 @@ class Link(Protocol):
 
 
 class Steering(Course):
-    def __init__(self, plan: Plan, settings: Feedback, pilot: Link, delay: int) -> None:
-        """The controller takes each pose to be `delay` steps old."""
+    def __init__(self, plan: Plan, settings: Feedback, pilot: Link) -> None:
         super().__init__(plan)
         self._settings, self._pilot, self._period = settings, pilot, 1 / (RATE * plan.speed)
         start, none = plan.phases["grasp"], np.zeros(plan.command.shape[1])
@@ -56,8 +56,7 @@ class Steering(Course):
         self._low = self._high = none
         self._played, self._pace, self._waited = 0.0, 1.0, 0.0
         self._unanswered, self._blind = False, 0  # the second counts steps without a pose
-        self._asked_at: deque[int] = deque(maxlen=delay + 1)
-        self._poses: deque[tuple[int, np.ndarray]] = deque()
+        self._pairing = Pairing()
         self._problem, self._seen_at = MISSING, 0.0  # a monotonic time; zero stands for the next tick
         self._news: list[Correction] = []
 
@@ -66,7 +65,7 @@ class Steering(Course):
             if isinstance(each.pose, Fault):
                 self._problem = each.pose
             else:
-                self._poses.append((each.stamp, each.pose))
+                self._pairing.see(each.stamp, each.pose)
                 self._problem, self._seen_at = MISSING, 0.0
 
     def pace(self, state: RobotState, scaling: float) -> float:
@@ -117,26 +116,13 @@ class Steering(Course):
             raise Fault(self._problem.cause, detail)
 
     def _ask(self, state: RobotState, rate: float) -> None:
-        self._asked_at.append(time.time_ns())
         velocity = np.concatenate([state.arm.velocity, state.hand.velocity]) / rate
-        pose, most = self._pose_at(self._asked_at[0]), self._settings.lost_after
+        (pose, delay), most = self._pairing.step(time.time_ns()) or (self._problem, 0), self._settings.lost_after
         self._blind = self._blind + 1 if isinstance(pose, Fault) and self.time < self.plan.phases["hold"] else 0
-        if self._blind > most * RATE + len(self._asked_at) + 1:  # where none comes at all, that has stopped us by now
-            raise Fault("pose_stale", f"for {most:g} s the object's poses have come much later than they did at first")
-        self._pilot.send("step", Question(state.position, velocity, pose))
+        if self._blind > most * RATE + MAX_DELAY:  # where none comes at all, that has stopped us by now
+            raise Fault("pose_stale", f"for {most:g} s the object's poses have come over {MAX_DELAY} steps late")
+        self._pilot.send("step", Question(state.position, velocity, pose, delay))
         self._unanswered = True
-
-    def _pose_at(self, stamp: int) -> np.ndarray | Fault:
-        """The tracker's frames do not keep step with ours, least of all in a slow rehearsal."""
-        poses = self._poses
-        while len(poses) > 1 and poses[1][0] <= stamp:
-            poses.popleft()
-        around = list(islice(poses, 2))
-        if len(around) == 2 and around[0][0] <= stamp and (span := around[1][0] - around[0][0]) <= _BRIDGED:
-            (start, first), (_, second) = around
-            second = np.r_[second[:3], np.copysign(1, first[3:] @ second[3:]) * second[3:]]
-            return first + (stamp - start) / span * (second - first)
-        return next((pose for when, pose in around if abs(when - stamp) <= 0.5e9 / RATE), self._problem)
 
     def _take(self, correction: Correction) -> None:
         self._steps.append((self._steps[-1][0] + self._period, correction.time, correction.joints))

@@ -47,9 +47,8 @@ class Player:
         self._child.send("look")
         return self._child.receive(_PATIENCE)
 
-    def start(self, plan: Plan, delay: int | None = None) -> None:
-        """With feedback, if there is a tracker's `delay` in steps."""
-        self._child.send("play", plan, delay)
+    def start(self, plan: Plan, feedback: bool = False) -> None:
+        self._child.send("play", plan, feedback)
 
     def see(self, sightings: list[Sighting]) -> None:
         with contextlib.suppress(Fault):  # `follow` reports it

@@ -51,14 +51,14 @@ class Requests:
         assert self._robot
         return self._robot.look()
 
-    def play(self, plan: Plan, delay: int | None) -> Run:
+    def play(self, plan: Plan, feedback: bool) -> Run:
         assert self._robot
         trajectory, settings, self._steering = self._trajectory, self._settings, None
-        if delay is not None:
+        if feedback:
             self._pilot = self._pilot or Child("oath_ros.feedback.pilot", "controller")
-            self._pilot.send("prepare", trajectory, plan, settings, delay)
+            self._pilot.send("prepare", trajectory, plan, settings)
             self._pilot.receive(_PILOT_START)
-            self._steering = Steering(plan, settings.feedback, self._pilot, delay)
+            self._steering = Steering(plan, settings.feedback, self._pilot)
         if self._hardware != "sim":
             prefer_real_time()
         run = stream(self._robot, trajectory, plan, settings, self._check_requests, self._report, self._steering)

@@ -180,13 +180,12 @@ class Trials:
         self.joint_names = robot_of(cell).joint_names
         if self._must_confirm:
             state = self._confirmation.wait(state, ask, look, listener.waiting)
-        scene, delay = self._sight.find(trajectory, look) if self._sight else (trajectory, None)
-        plan = plan_from(state, scene)
+        plan = plan_from(state, self._sight.find(trajectory, look) if self._sight else trajectory)
         listener.starting(trajectory)
         with self._lock:  # a stop comes either before the start, or after it in the player's pipe
             self._check_latch()
             self._moving = True
-            self.player.start(plan, delay)
+            self.player.start(plan, self._sight is not None)
         observed = Observed()
 
         def sampled(sample: Sample) -> None:

@@ -34,12 +34,11 @@ class Controller:
 
         `policy` adds a learned residual to the script: a file's, the "shipped" one, or by default that where it suits.
         """
-        if not 0 <= delay <= MAX_DELAY:
-            raise InputError("delay", f"{delay} is not between 0 and {MAX_DELAY} steps")
+        self._delay = _checked(delay)
         self.plan = plan = trajectory if isinstance(trajectory, Plan) else plan_of(trajectory)
         self.done = self._stopping = False
         self._estimate, self._limiter = Estimate(plan.from_base, plan.item.centre), Limiter(plan)
-        self._script, self._delay, self._offset = Script(plan, self._estimate), int(delay), np.zeros(6)
+        self._script, self._offset = Script(plan, self._estimate), np.zeros(6)
         self._planned = plan.at(0)
         self._residual: Residual | None = None
         if policy == "auto":
@@ -53,9 +52,14 @@ class Controller:
         """The trajectory's row that the last targets belong to. It never falls, and rises by at most 1 a step."""
         return self._script.clock.row
 
-    def step(self, joint_pos: ArrayLike, joint_vel: ArrayLike, object_pose: ArrayLike | None) -> np.ndarray:
-        """The targets (J,) to reach in `dt`, from the measured joints and the mesh's tracked pose (7,), if one came."""
-        self.sense(joint_pos, joint_vel, object_pose)
+    def step(
+        self, joint_pos: ArrayLike, joint_vel: ArrayLike, object_pose: ArrayLike | None, *, delay: int | None = None
+    ) -> np.ndarray:
+        """The targets (J,) to reach in `dt`, from the measured joints and the mesh's tracked pose (7,), if one came.
+
+        `delay` is this pose's own age in steps, for a tracker whose latency varies.
+        """
+        self.sense(joint_pos, joint_vel, object_pose, delay)
         if self._policy and self._residual and self._residual.due:
             self._residual.decide(self._policy(self._residual.inputs()))
         return self.act()
@@ -65,14 +69,17 @@ class Controller:
         self._residual = Residual(self.plan, self._script, self._estimate, authority)
         return self._residual
 
-    def sense(self, joint_pos: ArrayLike, joint_vel: ArrayLike, object_pose: ArrayLike | None) -> None:
+    def sense(
+        self, joint_pos: ArrayLike, joint_vel: ArrayLike, object_pose: ArrayLike | None, delay: int | None = None
+    ) -> None:
+        delay = self._delay if delay is None else _checked(delay)
         joints, size = [np.asarray(each, dtype=float) for each in (joint_pos, joint_vel)], self.plan.robot.size
         for name, values in zip(("joint_pos", "joint_vel"), joints, strict=True):
             if values.shape != (size,):
                 raise InputError(name, f"has the shape {values.shape}, but the robot has {size} joints")
         if not np.isfinite(joints).all():  # the robot is then best guessed to be where it was sent
             joints = [self._limiter.targets, np.zeros(size)]
-        self._estimate.update(self.plan.flange(joints[0]), object_pose, self._delay)
+        self._estimate.update(self.plan.flange(joints[0]), object_pose, delay)
         if self._residual:
             self._residual.sense(joints[0], joints[1], self._limiter.targets, self._planned)
 
@@ -95,3 +102,9 @@ class Controller:
     def stop(self) -> None:
         """Give the task up: the next steps brake the arm within its limits and keep the grip, until `done`."""
         self._stopping = True
+
+
+def _checked(delay: int) -> int:
+    if not 0 <= delay <= MAX_DELAY:
+        raise InputError("delay", f"{delay} is not between 0 and {MAX_DELAY} steps")
+    return int(delay)
