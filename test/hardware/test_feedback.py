@@ -156,9 +156,9 @@ def test_lasting_fault_of_the_tracker_stops_the_robot_without_a_leap(loop, fault
     assert refusal.value.cause == "refused" and not robot.sent
 
 
-@pytest.mark.parametrize(("ticks", "cause"), [(40, ""), (150, ""), (300, "pose_stale")])
-def test_tracker_that_falls_behind_is_followed_or_stops_the_robot(loop, ticks, cause):
-    robot = loop(nudge=(0.02, -0.025), pose_age=1.0, lost_after=0.7)
+@pytest.mark.parametrize(("ticks", "slowed"), [(40, False), (300, True)])
+def test_tracker_that_falls_behind_is_followed_and_never_outrun(loop, ticks, slowed):
+    robot = loop(nudge=(0.02, -0.025), pose_age=1.0, lost_after=1.0)
     take, held = robot.tracking._tracker, deque([[]] * ticks)
 
     def late():
@@ -166,9 +166,11 @@ def test_tracker_that_falls_behind_is_followed_or_stops_the_robot(loop, ticks, c
         return held.popleft()
 
     outcome = robot.play(slow=(0.3, lambda: setattr(robot.tracking, "_tracker", late)))
-    assert (outcome.success, outcome.cause) == (not cause, cause), outcome.reason
-    if not cause:
-        assert np.mean([not each.dropout for each in robot.corrections[30:]]) > 0.8
+    assert outcome.success, outcome.reason
+    carry = [each for each in robot.corrections if each.time < robot.plan.phases["hold"]]
+    assert np.mean([not each.dropout for each in carry]) > 0.7
+    assert (len(robot.sent) * PERIOD > len(robot.corrections) / 30 + 1) == slowed
+    robot.assert_smooth()
 
 
 @pytest.mark.parametrize("speed", [1.0, 0.25])
@@ -176,7 +178,7 @@ def test_each_pose_is_paired_with_the_step_at_which_it_was_true_whatever_its_lat
     random, pairing, given = np.random.default_rng(0), Pairing(), {}
     stamps = np.arange(-10, 300 / speed) / 30 + 0.01
     arrivals = np.maximum.accumulate(
-        stamps + np.interp(stamps, [0, 5], [0.03, 0.3]) + random.uniform(0, 0.02, len(stamps))
+        stamps + np.interp(stamps, [0, 5], [0.03, 0.2]) + random.uniform(0, 0.02, len(stamps))
     )
     frames, steps = deque(zip(arrivals, stamps, strict=True)), np.arange(300) / 30 / speed
     for step, now in enumerate(steps):

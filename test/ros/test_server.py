@@ -165,15 +165,15 @@ def test_emulated_task_with_feedback_plays_twice_and_stops_with_its_controller(l
     words = f"trajectory:={placed}", f"object_pose:={','.join(map(str, start))}", f"record:={tmp_path}", "trials:=2"
     graph = launch(*words, "hardware:=emulated", "confirm:=false", "control:=feedback", "nudge:=0,0.025")
     steps = graph.listen(Correction, names.CORRECTION)
-    graph.until(lambda: (tmp_path / "trial_0001" / "metadata.yaml").exists())
+    assert "in metres" in graph.wait(graph.client(names.NUDGE, Nudge).call_async(Nudge.Request(x=25.0))).error
+    graph.until(lambda: steps)
+    pilot = graph.pid_of("feedback.pilot")
+    graph.until(lambda: steps[-1].trajectory_time < max(each.trajectory_time for each in steps) - 2)
+    os.kill(pilot, signal.SIGKILL)
+    assert graph.finish() == 1 and "Trial 2 of 2 failed (controller_process_crashed)" in graph.output
+
     trial = read_trial(tmp_path / "trial_0001")
     assert trial.outcome["success"], graph.output
     np.testing.assert_allclose(trial.feedback.seen.values[0, :2], np.add(start[:2], (0, 0.025)), atol=0.012)
     assert trial.feedback.poses_heard > 100 and trial.feedback.shift.values.max() > 0.02
     assert {"Corrections", "Tracked object"} <= {section.title for section in trial_page(trial).sections}
-
-    graph.until(lambda: len(steps) > 10 and steps[-1].trajectory_time < 2 < max(each.trajectory_time for each in steps))
-    nudge = graph.client(names.NUDGE, Nudge)
-    assert "in metres" in graph.wait(nudge.call_async(Nudge.Request(x=25.0))).error
-    os.kill(graph.pid_of("feedback.pilot"), signal.SIGKILL)
-    assert graph.finish() == 1 and "Trial 2 of 2 failed (controller_process_crashed)" in graph.output

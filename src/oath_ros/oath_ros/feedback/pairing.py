@@ -5,9 +5,9 @@ from collections import deque
 
 import numpy as np
 
-from oath_sim.control.estimate import MAX_DELAY
 from oath_sim.reference.reference import RATE
 
+_MOST_DELAY = 8  # steps; the controller waits 10 for a first pose
 _BRIDGED = 0.15e9  # nanoseconds between two poses, over which the object is taken to move evenly
 _NEAR = 0.5e9 / RATE  # nanoseconds from a step, within which a pose counts as that step's
 
@@ -16,9 +16,16 @@ class Pairing:
     """Stamps are nanoseconds of system time."""
 
     def __init__(self) -> None:
-        self._open: deque[int] = deque(maxlen=MAX_DELAY + 1)  # the stamps of the steps since the last that got a pose
+        self._open: deque[int] = deque(maxlen=_MOST_DELAY + 1)  # the stamps of the steps since the last that got a pose
         self._stamps: deque[int] = deque()
         self._poses: deque[np.ndarray] = deque()
+
+    @property
+    def outrun(self) -> bool:
+        """Whether the tracker has yet to report on the oldest step that the next could still be given."""
+        if len(self._open) < _MOST_DELAY:
+            return False
+        return not self._stamps or self._stamps[-1] < self._open[-_MOST_DELAY] - _NEAR
 
     def see(self, stamp: int, pose: np.ndarray) -> None:
         self._stamps.append(stamp)

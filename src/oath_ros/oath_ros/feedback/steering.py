@@ -1,7 +1,7 @@
 """The player's half of feedback. It asks for one correction in each row's time, and blends from one to the next.
 
 It asks a whole step ahead, so that a tick never waits. Only checked corrections are played: if the next is late, the
-clock brakes short of the last.
+clock brakes short of the last. It does the same for a tracker that falls behind.
 """
 
 import math
@@ -19,7 +19,6 @@ from oath_ros.feedback.pairing import Pairing
 from oath_ros.feedback.tracking import MISSING, Sighting
 from oath_ros.safety.plan import Plan
 from oath_ros.settings import Feedback
-from oath_sim.control.estimate import MAX_DELAY
 from oath_sim.reference.reference import RATE
 from oath_sim.robot.robot import HAND
 
@@ -55,7 +54,7 @@ class Steering(Course):
         self._recent = deque([none], maxlen=3 + math.ceil((_LAG + abs(plan.latency)) / self._period))
         self._low = self._high = none
         self._played, self._pace, self._waited = 0.0, 1.0, 0.0
-        self._unanswered, self._blind = False, 0  # the second counts steps without a pose
+        self._unanswered = False
         self._pairing = Pairing()
         self._problem, self._seen_at = MISSING, 0.0  # a monotonic time; zero stands for the next tick
         self._news: list[Correction] = []
@@ -75,9 +74,11 @@ class Steering(Course):
             self._take(self._pilot.receive(0))
         played, planned, _ = self._steps[-1]
         left = math.inf if planned >= self.plan.duration else (played - self._played) / self._period  # in steps
-        if left <= 1 and not self._unanswered:
+        blind = self._pairing.outrun and self.time < self.plan.phases["hold"]
+        if left <= 1 and not (self._unanswered or blind):
             self._ask(state, max(self.plan.speed * scaling * self._pace, 1e-3))
-        self._waited = self._waited + PERIOD if left < 0.5 else max(self._waited - _FORGIVEN * PERIOD, 0.0)
+        late = left < 0.5 and self._unanswered
+        self._waited = self._waited + PERIOD if late else max(self._waited - _FORGIVEN * PERIOD, 0.0)
         if self._waited > (most := self._settings.late_after):
             raise Fault(
                 "controller_late",
@@ -117,10 +118,7 @@ class Steering(Course):
 
     def _ask(self, state: RobotState, rate: float) -> None:
         velocity = np.concatenate([state.arm.velocity, state.hand.velocity]) / rate
-        (pose, delay), most = self._pairing.step(time.time_ns()) or (self._problem, 0), self._settings.lost_after
-        self._blind = self._blind + 1 if isinstance(pose, Fault) and self.time < self.plan.phases["hold"] else 0
-        if self._blind > most * RATE + MAX_DELAY:  # where none comes at all, that has stopped us by now
-            raise Fault("pose_stale", f"for {most:g} s the object's poses have come over {MAX_DELAY} steps late")
+        pose, delay = self._pairing.step(time.time_ns()) or (self._problem, 0)
         self._pilot.send("step", Question(state.position, velocity, pose, delay))
         self._unanswered = True
 
