@@ -52,7 +52,7 @@ class Tuner:
         self._pose = reference.object_pose[0] if pose is None else pose
         self._scorer, self._steering = Scorer(reference, cell, self._later), Steering(reference, cell)
         model = fast_model(cell, reference.item, SEARCH, forces=True)
-        self._quick, self._exact = CpuReplayer(model), CpuReplayer(verifier.model)
+        self._replayer = CpuReplayer(verifier.model)
         self._search = Search(reference, cell, model, options, self._pose, self._scorer)
 
     def tried(self, starts: Iterable[np.ndarray]) -> Attempt:
@@ -83,19 +83,17 @@ class Tuner:
     def _judged(self, command: np.ndarray) -> Attempt:
         """Undo with the wrist what the object does in the hand, as far as that helps, and see how well that holds."""
         steering, lands = self._steering, not self._reference.ends_held
-        best = given = self._played(self._quick, command)
+        best = given = self._played(command)
         for _ in range(2):
             before = best
             if best.score.value < _FINE:
-                best = self._corrected(self._quick, best, steering.carrying)
+                best = self._corrected(best, steering.carrying)
             if best is before or best.score.success:
                 break
         if not best.score.success and best.score.value < given.score.value + _WORTH:
             best = given  # the wrist cannot make up for an object that is not held
-        if not best.played.cut:
-            best = self._played(self._exact, best.command)
         if lands:
-            best = self._corrected(self._exact, best, lambda poses: steering.landing(poses[-1]))
+            best = self._corrected(best, lambda poses: steering.landing(poses[-1]))
         gap = self._verifier.gap(best.command, best.played, None, measured=False)
         if gap and gap.distance < 0:
             return replace(best, score=Score(False, best.score.value - _COLLISION))
@@ -104,23 +102,20 @@ class Tuner:
         held, score = self._search.examine(best.command)
         return replace(best, held=held, perturbed_score=score)
 
-    def _corrected(
-        self, replayer: CpuReplayer, attempt: Attempt, correction: Callable[[np.ndarray], np.ndarray]
-    ) -> Attempt:
+    def _corrected(self, attempt: Attempt, correction: Callable[[np.ndarray], np.ndarray]) -> Attempt:
         if attempt.played.cut:
             return attempt
         twists = correction(attempt.played.object_pose)
         if (np.linalg.norm(twists.reshape(-1, 2, 3), axis=2) < _AIMED).all():
             return attempt
-        other = self._played(replayer, self._steered(attempt.command, twists))
+        other = self._played(self._steered(attempt.command, twists))
         return max(attempt, other, key=lambda each: each.score.value)
 
     def _steered(self, command: np.ndarray, twists: np.ndarray) -> np.ndarray:
         return playable(self._steering.steered(command, twists), command, self._cell)
 
-    def _played(self, replayer: CpuReplayer, command: np.ndarray) -> Attempt:
-        first = self._reference.near_row if replayer is self._quick else 0
-        (played,) = replay(replayer, command[None], self._pose, lost=lost_beyond(self._reference), first=first)
+    def _played(self, command: np.ndarray) -> Attempt:
+        (played,) = replay(self._replayer, command[None], self._pose, lost=lost_beyond(self._reference))
         return Attempt(command, played, self._scorer(command, played))
 
 
