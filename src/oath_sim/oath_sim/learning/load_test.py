@@ -8,11 +8,11 @@ import numpy as np
 from oath_sim.control.grasp_inputs import finger_share, grasp_terms, wrist_share
 from oath_sim.control.plan import Plan
 from oath_sim.control.settings import Authority
-from oath_sim.geometry import cross, to_transform, turn_angles
+from oath_sim.geometry import to_transform, turn_angles
 from oath_sim.physics.perturbation import Perturbation
 from oath_sim.physics.replay import CpuReplayer, replay
 from oath_sim.reference.reference import GraspRows
-from oath_sim.robot.kinematics import link_transforms
+from oath_sim.robot.kinematics import jacobian, link_transforms
 from oath_sim.robot.robot import ARM, HAND
 from oath_sim.verdict.rule import force_limits
 
@@ -39,11 +39,10 @@ class LoadTest:
         self._centres = plan.item.centres(self._meant)
 
         # The wrist's offset is in the flange's axes, about the object's centre. The script keeps it through the carry.
-        links = link_transforms(plan.robot.arm, self._command[:, ARM])
-        axes, to_flange = links[:, :, :3, 2], links[:, -1, :3, :3]
-        moves = np.concatenate(
-            [cross(axes, self._centres[:, None] - links[:, :, :3, 3]) @ to_flange, axes @ to_flange], 2
-        )
+        angles = self._command[:, ARM]
+        to_flange = link_transforms(plan.robot.arm, angles)[:, -1, :3, :3]
+        in_base = jacobian(plan.robot.arm, angles, self._centres).mT
+        moves = np.concatenate([in_base[..., :3] @ to_flange, in_base[..., 3:] @ to_flange], 2)
         arm = np.maximum.accumulate(wrist_share(grasp, rows - _WRIST_LAG))[:, None, None]
         self._to_arm = arm * np.linalg.solve(moves @ moves.mT + 1e-4 * np.eye(6), moves)
         self._to_hand = finger_share(grasp, rows - _FINGER_LAG)[:, None]
