@@ -82,3 +82,5 @@ if ! is_current install/.built "$workspace"; then
   (build_workspace)
   echo "$workspace" >install/.built
 fi
+# Where Python may not write its bytecode, every command would otherwise compile the source anew.
+.venv/bin/python -m compileall -qq src || true

@@ -41,7 +41,7 @@ FilePath = Annotated[Path, AfterValidator(located)]
 class Settings(BaseModel):
     """A group of settings. A file states only what differs from the defaults."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

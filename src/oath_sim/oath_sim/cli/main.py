@@ -1,6 +1,7 @@
 """The `oath` command. Only the chosen subcommand's module is imported, so that help comes at once."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -39,7 +40,11 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if name == chosen:
-            module = importlib.import_module(f"oath_sim.cli.{module_name}")
+            gc.disable()  # imports make many objects and no garbage
+            try:
+                module = importlib.import_module(f"oath_sim.cli.{module_name}")
+            finally:
+                gc.enable()
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser
