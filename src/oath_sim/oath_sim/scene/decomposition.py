@@ -22,7 +22,7 @@ THRESHOLD = 0.05
 MAX_PARTS = 32
 # A search that takes a tenth of the time of CoACD's own, and whose parts fit as closely.
 _SETTINGS = {"threshold": THRESHOLD, "max_convex_hull": MAX_PARTS, "seed": 0}
-_SETTINGS |= {"mcts_iterations": 40, "mcts_nodes": 10, "mcts_max_depth": 2}
+_SETTINGS |= {"mcts_iterations": 40, "mcts_nodes": 10, "mcts_max_depth": 2, "resolution": 1000}
 PATIENCE = 4.0  # seconds between two notices that the work goes on
 
 _LOG = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ _LOG = logging.getLogger(__name__)
 def convex_parts(
     vertices: np.ndarray, faces: np.ndarray, name: str = "the mesh", first: Callable[[], object] = lambda: None
 ) -> tuple[np.ndarray, ...]:
-    """The vertices of each convex part. A new mesh takes up to about twenty seconds, which `first` may call off."""
+    """The vertices of each convex part. A new mesh takes up to about ten seconds, which `first` may call off."""
     from filelock import FileLock
 
     content = vertices.astype(np.float64).tobytes() + faces.astype(np.int64).tobytes()
