@@ -1,8 +1,10 @@
 """Feedback in one process and on a clock of its own: the stream, the pilot, and the emulator's tracker."""
 
 import contextlib
+import threading
 from collections import deque
 from dataclasses import replace
+from multiprocessing import Pipe
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +20,7 @@ from oath_ros.feedback.pairing import Pairing
 from oath_ros.playback import stream as streaming
 from oath_ros.playback.observed import Observed
 from oath_ros.playback.outcome import judge
+from oath_ros.playback.player_process import hand_over
 from oath_ros.playback.trials import Listener, Trials
 from oath_ros.safety.plan import plan_trial
 from oath_ros.settings import HardwareSettings
@@ -202,6 +205,28 @@ def test_controller_that_hangs_or_keeps_being_late_brakes_and_stops_the_robot(lo
     if slowness == np.inf:
         last = robot.corrections[-1]
         np.testing.assert_allclose(robot.sent[-1], robot.plan.target(last.time) + last.joints, atol=1e-3)
+
+
+def test_backlog_of_samples_reaches_a_bridge_that_answers_each_with_poses():
+    (player, bridge), heard = Pipe(), []
+
+    def follow():
+        while (sample := bridge.recv()) is not None:
+            heard.append(sample)
+            bridge.send(("see", bytes(200)))
+
+    def finish():
+        hand_over(player, deque(range(5000)))
+        player.send(None)
+        while player.recv() != "closed":  # as the player's main loop does
+            pass
+
+    threads = [threading.Thread(target=work, daemon=True) for work in (follow, finish)]
+    for thread in threads:
+        thread.start()
+    threads[0].join(30)
+    assert heard == list(range(5000))
+    bridge.send("closed")
 
 
 def wild(robot, offset):

@@ -65,8 +65,7 @@ class Requests:
         leave_real_time()
         if run.fault:  # an answer may be on its way
             self._end_pilot()
-        while self._samples:
-            self._pipe.send(self._samples.popleft())
+        hand_over(self._pipe, self._samples)
         return run
 
     def close(self) -> bool:
@@ -111,6 +110,15 @@ class Requests:
         with contextlib.suppress(OSError):  # the next tick notices a dead bridge
             while self._samples and select.select([], [self._pipe], [], 0)[1]:
                 self._pipe.send(self._samples.popleft())
+
+
+def hand_over(pipe: Connection, samples: deque[Sample]) -> None:
+    """Send what a slow bridge has yet to take. It answers with poses, and would wait for ever were those not read."""
+    while samples:
+        if select.select([pipe], [pipe], [])[0]:
+            pipe.recv()
+        else:
+            pipe.send(samples.popleft())
 
 
 def main() -> None:
