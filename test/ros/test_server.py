@@ -17,11 +17,11 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import JointState
 
 from oath_msgs.action import Perform
-from oath_msgs.msg import Correction, SafetyState
+from oath_msgs.msg import PlayerClock, SafetyState
 from oath_msgs.srv import Nudge
 from oath_ros import names
 from oath_ros.convert import trajectory_from, trajectory_message
-from oath_ros.messages.plain import header, pose_message
+from oath_ros.messages.plain import header, nanoseconds, pose_message
 from oath_ros.messages.tasks import task_trajectory_from, task_trajectory_message
 from oath_ros.nodes.runtime import LATCHED
 from oath_sim.formats.trajectory_file import load_trajectory, trajectory_arrays
@@ -164,11 +164,13 @@ def test_emulated_task_with_feedback_plays_twice_and_stops_with_its_controller(l
     start = load_trajectory(placed).reference.object_pose[0] + (0.02, 0, 0, 0, 0, 0, 0)
     words = f"trajectory:={placed}", f"object_pose:={','.join(map(str, start))}", f"record:={tmp_path}", "trials:=2"
     graph = launch(*words, "hardware:=emulated", "confirm:=false", "control:=feedback", "nudge:=0,0.025")
-    steps = graph.listen(Correction, names.CORRECTION)
+    clock = graph.listen(PlayerClock, names.CLOCK, 1)
     assert "in metres" in graph.wait(graph.client(names.NUDGE, Nudge).call_async(Nudge.Request(x=25.0))).error
-    graph.until(lambda: steps)
+    graph.until(lambda: clock)
     pilot = graph.pid_of("feedback.pilot")
-    graph.until(lambda: steps[-1].trajectory_time < max(each.trajectory_time for each in steps) - 2)
+    graph.until((tmp_path / "trial_0002").exists)
+    second = time.time_ns()  # its first tick is heard at once; on a busy machine later ones come when it is over
+    graph.until(lambda: nanoseconds(clock[-1].header.stamp) > second)
     os.kill(pilot, signal.SIGKILL)
     assert graph.finish() == 1 and "Trial 2 of 2 failed (controller_process_crashed)" in graph.output
 
