@@ -1,6 +1,7 @@
 """The `oath` command. Only the chosen subcommand's module is imported, so that help comes at once."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -55,6 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a file's name need not be UTF-8
+    atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take a fifth of a second
     if not argv:
         build_parser(None).print_help(sys.stderr)
         return 2
