@@ -1,10 +1,7 @@
 """How time and memory grow with a clip's length, its lifts and its mesh: `python -m oath_sim.benchmarks.size`."""
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +9,7 @@ import numpy as np
 import trimesh
 from scipy.spatial.transform import Rotation
 
+from oath_sim.benchmarks.command import cost_of_retarget
 from oath_sim.cli.output import print_json
 from oath_sim.demos.demonstration import Demonstration, load_demonstration
 from oath_sim.demos.example_files import write_examples
@@ -46,19 +44,17 @@ def lifted_again(lift: Demonstration, count: int) -> Demonstration:
 
 
 def measure(clip: Path, objects: Path) -> dict[str, float]:
-    """`oath retarget` in a process of its own."""
-    out, started = clip.parent / "out", time.perf_counter()
-    command = [sys.executable, "-m", "oath_sim", "retarget", clip, "--objects", objects, "--out", out, "--force"]
-    _, _, usage = os.wait4(subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL).pid, 0)
-    seconds, trajectory = time.perf_counter() - started, load_trajectory(out / clip.name)
+    out = clip.parent / "out"
+    cost = cost_of_retarget([clip, "--objects", objects, "--out", out, "--force"])
+    trajectory = load_trajectory(out / clip.name)
     return {
         "success": trajectory.success,
         "grasps": len(trajectory.reference.grasps),
         "trajectory_s": trajectory.duration,
-        "wall_s": seconds,
-        "cpu_s": usage.ru_utime + usage.ru_stime,
+        "wall_s": cost.wall_s,
+        "cpu_s": cost.cpu_s,
         "without_start_up_s": trajectory.metrics["reference_seconds"] + trajectory.metrics["solve_seconds"],
-        "peak_mb": usage.ru_maxrss / 1000,
+        "peak_mb": cost.peak_mb,
     }
 
 

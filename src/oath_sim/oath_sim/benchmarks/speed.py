@@ -1,9 +1,6 @@
 """Where the time and the memory go."""
 
 import cProfile
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -15,6 +12,7 @@ import mujoco
 import numpy as np
 import torch
 
+from oath_sim.benchmarks.command import cost_of_retarget
 from oath_sim.control.clips import start_row
 from oath_sim.control.squeeze import squeezed_command
 from oath_sim.learning.learner import Learner, make_environment
@@ -50,8 +48,10 @@ def measure_speed(clips: Sequence[Path], objects: Path) -> dict[str, float]:
     learner.load_weights(policy.checkpoint)
     learner.iterate(1.0)
     figures, collecting, _ = _profiled(partial(learner.iterate, 1.0))
-    _, searching, one_core = _profiled(partial(_search, references[::4], cell, 1))
-    _, _, two_cores = _profiled(partial(_search, references[::4], cell, 2))
+    _, searching, one_core = _profiled(partial(search_twice, references[::4], cell, Options(threads=1)))
+    _, _, two_cores = _profiled(partial(search_twice, references[::4], cell, Options(threads=2)))
+    with tempfile.TemporaryDirectory() as out:
+        peak_mb = cost_of_retarget([clips[0], "--objects", objects, "--out", out]).peak_mb
     return {
         "reference_seconds_mean": float(np.mean(building)),
         "reference_seconds_max": max(building),
@@ -63,7 +63,7 @@ def measure_speed(clips: Sequence[Path], objects: Path) -> dict[str, float]:
         / (figures["time/collect"] + figures["time/learn"]),
         "search_share_in_mujoco": searching / one_core,
         "search_two_cores_over_one": one_core / two_cores,
-        "peak_memory_gb": _peak_memory(clips[0], objects),
+        "peak_memory_gb": peak_mb / 1000,
     }
 
 
@@ -78,14 +78,12 @@ def _bare_stepping(model: mujoco.MjModel, reference: Reference, command: np.ndar
     return time.perf_counter() - started
 
 
-def _search(references: Sequence[Reference], cell: Cell, threads: int) -> dict[str, float]:
+def search_twice(references: Sequence[Reference], cell: Cell, options: Options) -> dict[str, float]:
     """Up to a search's second improvement, which is the same work on any number of threads."""
     for reference in references:
         base = squeezed_command(reference, verification_model(cell, None), cell)
         model = fast_model(cell, reference.item, SEARCH, forces=True)
-        search = Search(
-            reference, cell, model, Options(threads=threads), reference.object_pose[0], Scorer(reference, cell, False)
-        )
+        search = Search(reference, cell, model, options, reference.object_pose[0], Scorer(reference, cell, False))
         list(islice(search.improvements(base, NEAR, lambda done: None), 2))
     return {}
 
@@ -97,11 +95,3 @@ def _profiled(work: Callable[[], dict[str, float]]) -> tuple[dict[str, float], f
         result = work()
         seconds = time.perf_counter() - started
     return result, sum(entry.inlinetime for entry in profile.getstats() if "mujoco._batch" in str(entry.code)), seconds
-
-
-def _peak_memory(clip: Path, objects: Path) -> float:
-    with tempfile.TemporaryDirectory() as out:
-        main = "from oath_sim.cli.main import main; main()"
-        words = ["retarget", str(clip), "--objects", str(objects), "--out", out]
-        subprocess.run([sys.executable, "-c", main, *words], check=True, stdout=subprocess.DEVNULL)
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9

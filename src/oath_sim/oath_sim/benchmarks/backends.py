@@ -1,0 +1,75 @@
+"""MuJoCo on the CPU against MuJoCo Warp: `python -m oath_sim.benchmarks.backends DATA RECIPE`.
+
+It times a recipe's training, and the search, on clips of the split `train`.
+"""
+
+import argparse
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from oath_sim.benchmarks.speed import search_twice
+from oath_sim.cli.arguments import count
+from oath_sim.cli.output import print_json
+from oath_sim.demos.dataset import list_clips
+from oath_sim.errors import InputError, OathError
+from oath_sim.learning.corpus import load_corpus
+from oath_sim.learning.learner import Learner, make_environment
+from oath_sim.learning.recipe import Recipe
+from oath_sim.reference.reference import Reference
+from oath_sim.retarget.options import BACKENDS, Options
+from oath_sim.scene.cell import Cell
+
+_ITERATIONS = 2  # that are timed, after one that compiles and brings the hands to the objects
+
+
+def training_speed(references: Sequence[Reference], recipe: Recipe, threads: int) -> dict[str, object]:
+    learner = Learner(make_environment(references, recipe, Cell(), threads, 0), recipe)
+    _, *timed = (learner.iterate(0.0) for _ in range(1 + _ITERATIONS))
+    collect, learn = (sum(each[f"time/{stage}"] for each in timed) for stage in ("collect", "learn"))
+    return {
+        "device": str(learner.environment.device),
+        "steps_per_second": _ITERATIONS * learner.stride / (collect + learn),
+        "share_learning": learn / (collect + learn),
+        "reward": timed[-1]["episode/reward"],
+        "diverged": timed[-1]["episode/diverged"],
+    }
+
+
+def search_seconds(references: Sequence[Reference], options: Options) -> float:
+    """For one clip, once the kernels are compiled."""
+    search_twice(references, Cell(), options)
+    started = time.perf_counter()
+    search_twice(references, Cell(), options)
+    return (time.perf_counter() - started) / len(references)
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m oath_sim.benchmarks.backends", description=__doc__)
+    parser.add_argument("data", type=Path, help="a data set of lifts, as for `oath train`")
+    parser.add_argument("recipe", type=Path, help="of a policy for lifts")
+    parser.add_argument("--backend", choices=BACKENDS, default="warp")
+    parser.add_argument("--environments", type=count, nargs="*", help="each in turn (default: the recipe's)")
+    parser.add_argument("--every", type=count, default=1, metavar="N", help="read every Nth clip of the data set")
+    parser.add_argument("--threads", type=count, default=0, help="(default: every core)")
+    parser.add_argument("--search", action="store_true", help="time the search too, up to its second improvement")
+    args = parser.parse_args(words)
+    try:
+        recipe, entries = Recipe.load(args.recipe).replace(backend=args.backend), list_clips(args.data)
+        references = load_corpus(entries[:: args.every], args.data / "objects", recipe.data, Cell()).training
+        if not references:
+            raise InputError(args.data, "has no usable clip to train on")
+        sizes = [recipe.environments] if args.environments is None else args.environments
+        figures: dict[str, object] = {
+            str(size): training_speed(references, recipe.replace(environments=size), args.threads) for size in sizes
+        }
+        if args.search:
+            options = Options(backend=args.backend, threads=args.threads)
+            figures["search_s"] = search_seconds([references[0], references[-1]], options)
+    except OathError as error:
+        parser.exit(2, f"{error}\n")
+    print_json(figures)
+
+
+if __name__ == "__main__":
+    main()
