@@ -51,7 +51,7 @@ def measure_speed(clips: Sequence[Path], objects: Path) -> dict[str, float]:
     _, searching, one_core = _profiled(partial(search_twice, references[::4], cell, Options(threads=1)))
     _, _, two_cores = _profiled(partial(search_twice, references[::4], cell, Options(threads=2)))
     with tempfile.TemporaryDirectory() as out:
-        peak_mb = cost_of_retarget([clips[0], "--objects", objects, "--out", out]).peak_mb
+        peak_mb = cost_of_retarget([clips[0], "--objects", objects, "--out", out], [0]).peak_mb
     return {
         "reference_seconds_mean": float(np.mean(building)),
         "reference_seconds_max": max(building),
@@ -63,7 +63,7 @@ def measure_speed(clips: Sequence[Path], objects: Path) -> dict[str, float]:
         / (figures["time/collect"] + figures["time/learn"]),
         "search_share_in_mujoco": searching / one_core,
         "search_two_cores_over_one": one_core / two_cores,
-        "peak_memory_gb": peak_mb / 1000,
+        "peak_memory_gb": peak_mb * 1024 / 1e6,  # the kernel counts in KiB
     }
 
 
