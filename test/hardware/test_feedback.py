@@ -1,6 +1,9 @@
 """Feedback in one process and on a clock of its own: the stream, the pilot, and the emulator's tracker."""
 
 import contextlib
+import os
+import subprocess
+import sys
 import threading
 from collections import deque
 from dataclasses import replace
@@ -278,6 +281,23 @@ def test_simulation_has_feedback_from_a_process_of_its_own_and_is_watched_betwee
         trials.watch(states.append)
     assert outcome.success and len(steps) > len(trajectory.reference), outcome.reason
     assert len(states) == 2 and states[0].object_pose is None and states[1].object_pose[2] > 0.1
+
+
+def test_poses_reach_the_player_ahead_of_ordinary_work(trajectory, settings):
+    """At an ordinary priority, a busy machine held them up for longer than `lost_after`."""
+    asking = "import os; os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(20))"
+    if subprocess.run([sys.executable, "-c", asking], capture_output=True).returncode:
+        pytest.skip("this account has no real-time scheduling")
+    priorities = []
+    with contextlib.closing(Trials("sim", None, settings, confirm=True, tracker=list)) as trials:
+
+        def sampled(_):
+            priorities.append(os.sched_getparam(0).sched_priority)
+            trials.stop(Fault("stop_requested", "enough"))
+
+        assert trials.run(trajectory, 1.0, False, Listener(sample=sampled)).cause == "stop_requested"
+    assert 0 < min(priorities) <= max(priorities) < pilot._PRIORITY
+    assert os.sched_getparam(0).sched_priority == 0
 
 
 def test_robot_that_does_not_answer_while_idle_latches_nothing(rig):

@@ -46,6 +46,13 @@ def leave_real_time() -> None:
     _schedule(os.SCHED_OTHER, own=0, others=0)
 
 
+def schedule_thread(priority: int) -> None:
+    """For work on which the player waits, if the account may. It affects the caller alone; 0 is ordinary scheduling."""
+    with contextlib.suppress(PermissionError):
+        policy = os.SCHED_FIFO if priority else os.SCHED_OTHER
+        os.sched_setscheduler(0, policy | os.SCHED_RESET_ON_FORK, os.sched_param(priority))
+
+
 def _schedule(policy: int, own: int, others: int) -> None:
     for thread in (int(path.name) for path in Path("/proc/self/task").iterdir()):
         priority = os.sched_param(own if thread == threading.get_native_id() else others)

@@ -2,12 +2,12 @@
 
 import contextlib
 import gc
-import os
 import time
 
 import numpy as np
 
 from oath_ros.child import on_stop_signal, parent_pipe
+from oath_ros.devices.realtime import schedule_thread
 from oath_ros.fault import Fault
 from oath_ros.feedback.course import Correction
 from oath_ros.feedback.limiter import Limiter
@@ -81,11 +81,6 @@ class Pilot:
         return wish
 
 
-def _schedule(policy: int, priority: int) -> None:
-    with contextlib.suppress(PermissionError):
-        os.sched_setscheduler(0, policy, os.sched_param(priority))
-
-
 def main() -> None:
     on_stop_signal(lambda _: None)  # the player stops the robot, and its end is this process's
     pipe = parent_pipe()
@@ -95,12 +90,12 @@ def main() -> None:
             answer: Correction | Fault | None = None
             try:
                 if request == "prepare":
-                    _schedule(os.SCHED_OTHER, 0)
+                    schedule_thread(0)
                     gc.unfreeze()
                     pilot = Pilot(*arguments)
                     gc.collect()
                     gc.freeze()  # a collection of all that is loaded takes several steps
-                    _schedule(os.SCHED_FIFO, _PRIORITY)
+                    schedule_thread(_PRIORITY)
                 else:
                     answer = pilot.step(*arguments)
             except Fault as fault:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from oath_ros.devices.realtime import schedule_thread
 from oath_ros.devices.state import RobotState
 from oath_ros.devices.ur import check_arm
 from oath_ros.fault import Fault
@@ -25,6 +26,7 @@ from oath_sim.scene.cell import Cell, robot_of
 
 IDLE, WAITING, MOVING, STOPPED = "idle", "waiting", "moving", "stopped"
 _REFUSALS = ("refused", "recorder_failed")  # nothing has moved and nothing is wrong with the robot, so no latch
+_POSES_PRIORITY = 5  # behind the controller; at an ordinary one, a busy machine keeps the poses from the player
 
 
 def _ignore(*_: object) -> None:
@@ -194,7 +196,13 @@ class Trials:
             observed.add(sample)
             listener.sample(sample)
 
-        run = self.player.follow(sampled)
+        if self._sight:
+            schedule_thread(_POSES_PRIORITY)
+        try:
+            run = self.player.follow(sampled)
+        finally:
+            if self._sight:
+                schedule_thread(0)
         self._displaced = not run.fault and moves_object(trajectory, put_back)
         if run.fault and run.fault.cause not in _REFUSALS:
             self.stop(run.fault)
