@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from oath_sim.benchmarks import backends, cores, replays
-from oath_sim.benchmarks.command import cost_of_retarget
+from oath_sim.benchmarks.command import cost_of
 
 
 @pytest.fixture
@@ -17,19 +17,26 @@ def one_lift(examples, tmp_path):
 
 
 def test_a_command_that_ends_otherwise_than_expected_gives_no_figure(one_lift):
-    words = [one_lift / "missing.npz", "--objects", one_lift / "objects", "--out", one_lift / "out"]
+    words = ["retarget", one_lift / "missing.npz", "--objects", one_lift / "objects", "--out", one_lift / "out"]
     with pytest.raises(SystemExit, match=r"missing\.npz"):
-        cost_of_retarget(words)
+        cost_of(words)
+
+
+def test_a_result_as_json_comes_without_the_complaints(one_lift, capfd):
+    (empty := one_lift / "empty.npz").touch()
+    cost = cost_of(["retarget", empty, "--objects", one_lift / "objects", "--out", one_lift / "out", "--json"], [2])
+    assert [row["success"] for row in json.loads(cost.output)] == [False]
+    assert "empty.npz" in capfd.readouterr().err
 
 
 def test_cores_compares_the_same_batch_on_one_and_on_two(one_lift, monkeypatch, capsys):
     calls = []
 
     def recorded(words, *more, **options):
-        calls.append((words, options, cost_of_retarget(words, *more, **options)))
+        calls.append((words, options, cost_of(words, *more, **options)))
         return calls[-1][2]
 
-    monkeypatch.setattr(cores, "cost_of_retarget", recorded)
+    monkeypatch.setattr(cores, "cost_of", recorded)
     cores.main([str(one_lift)])
     figures, (one, two) = json.loads(capsys.readouterr().out), calls[-2:]
     assert one[0][:-1] == two[0][:-1] and "--force" in two[0]  # or the second would only resume

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from oath_sim.benchmarks.command import cost_of_retarget
+from oath_sim.benchmarks.command import cost_of
 from oath_sim.cli.arguments import count
 from oath_sim.cli.output import print_json
 from oath_sim.demos.dataset import select_clips
@@ -21,8 +21,8 @@ def main(words: Sequence[str] | None = None) -> None:
     with TemporaryDirectory() as folder:
         (empty := Path(folder, "empty.npz")).touch()  # reading it is the first work, and its refusal the first line
         given = ["--objects", objects, "--out", Path(folder, "out"), "--force"]
-        start_up = median(cost_of_retarget([empty, *given], [2]).first_line_s for _ in range(3))
-        one, two = (cost_of_retarget([*clips, *given, "--jobs", cores], cores=cores).wall_s for cores in (1, 2))
+        start_up = median(cost_of(["retarget", empty, *given], [2]).first_line_s for _ in range(3))
+        one, two = (cost_of(["retarget", *clips, *given, "--jobs", jobs], cores=jobs).wall_s for jobs in (1, 2))
     print_json({"start_up_s": start_up, "clips": len(clips), "one_core_s": one, "two_cores_s": two, "ratio": one / two})
 
 

@@ -2,15 +2,12 @@
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from oath_sim.benchmarks.command import cost_of
 from oath_sim.cli.output import print_json
 from oath_sim.demos.dataset import select_clips
 from oath_sim.formats.episodes import episode_path
@@ -29,15 +26,8 @@ def drawn_clips(data: Path, seed: int) -> list[Path]:
 
 def measured(*words: object) -> dict[str, Any]:
     """An `oath` command's result, with its time and the memory of its largest process."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "oath_sim", *map(str, words), "--json"], stdout=subprocess.PIPE)
-    assert process.stdout
-    result = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"oath {words[0]} failed")
-    times = {"wall_s": time.perf_counter() - started, "cpu_s": usage.ru_utime + usage.ru_stime}
-    return json.loads(result) | times | {"peak_mb": usage.ru_maxrss / 1000}
+    cost = cost_of([*words, "--json"], [0])
+    return json.loads(cost.output) | {"wall_s": cost.wall_s, "cpu_s": cost.cpu_s, "peak_mb": cost.peak_mb}
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from oath_sim.benchmarks.command import cost_of_retarget
+from oath_sim.benchmarks.command import cost_of
 from oath_sim.cli.output import print_json
 from oath_sim.demos.demonstration import Demonstration, load_demonstration
 from oath_sim.demos.example_files import write_examples
@@ -45,7 +45,7 @@ def lifted_again(lift: Demonstration, count: int) -> Demonstration:
 
 def measure(clip: Path, objects: Path) -> dict[str, float]:
     out = clip.parent / "out"
-    cost = cost_of_retarget([clip, "--objects", objects, "--out", out, "--force"])
+    cost = cost_of(["retarget", clip, "--objects", objects, "--out", out, "--force"])
     trajectory = load_trajectory(out / clip.name)
     return {
         "success": trajectory.success,

@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 import torch
 
-from oath_sim.benchmarks.command import cost_of_retarget
+from oath_sim.benchmarks.command import cost_of
 from oath_sim.control.clips import start_row
 from oath_sim.control.squeeze import squeezed_command
 from oath_sim.learning.learner import Learner, make_environment
@@ -51,19 +51,17 @@ def measure_speed(clips: Sequence[Path], objects: Path) -> dict[str, float]:
     _, searching, one_core = _profiled(partial(search_twice, references[::4], cell, Options(threads=1)))
     _, _, two_cores = _profiled(partial(search_twice, references[::4], cell, Options(threads=2)))
     with tempfile.TemporaryDirectory() as out:
-        peak_mb = cost_of_retarget([clips[0], "--objects", objects, "--out", out], [0]).peak_mb
+        peak_mb = cost_of(["retarget", clips[0], "--objects", objects, "--out", out], [0]).peak_mb
     return {
         "reference_seconds_mean": float(np.mean(building)),
         "reference_seconds_max": max(building),
         "rollout_seconds_per_second": rollout / sum(reference.duration for reference in references),
         "rollout_over_bare_stepping": rollout / stepping,
         "collection_share_in_mujoco": collecting / figures["time/collect"],
-        "training_steps_per_second": recipe.environments
-        * recipe.ppo.horizon
-        / (figures["time/collect"] + figures["time/learn"]),
+        "training_steps_per_second": learner.stride / (figures["time/collect"] + figures["time/learn"]),
         "search_share_in_mujoco": searching / one_core,
         "search_two_cores_over_one": one_core / two_cores,
-        "peak_memory_gb": peak_mb * 1024 / 1e6,  # the kernel counts in KiB
+        "peak_memory_gb": peak_mb / 1000,
     }
 
 
