@@ -10,7 +10,7 @@ from oath_sim.control.context import StepContext
 from oath_sim.control.observations import layout_of, noise_of, observe, sizes_of, terms_of
 from oath_sim.control.reference_table import ReferenceRows, reference_rows, start_row
 from oath_sim.errors import InputError
-from oath_sim.learning import rewards
+from oath_sim.learning import pull_test, rewards
 from oath_sim.learning.arm_lag import ArmLag
 from oath_sim.learning.recipe import EpisodeSettings, Recipe
 from oath_sim.physics.simulator import CpuSimulator, Simulator
@@ -64,6 +64,7 @@ class Environment:
         self._first = np.zeros(self.count, dtype=int)  # the row of the table at which an environment's grasp starts
         self._left, self._lost = np.zeros(self.count, dtype=int), np.zeros(self.count, dtype=bool)
         self._bias, self._unseen = np.zeros((self.count, 1, self.robot.size)), np.zeros((self.count, 3))
+        self._pulls = np.zeros((self.count, 3))  # the direction of each one's pull-out test, or zero
         self._privileged = np.zeros((self.count, PRIVILEGED), dtype=np.float32)
         self._lag = ArmLag(self.count, recipe.episodes.randomization.arm_lag)
         table = reference_rows(references[0], self._model, cell, recipe.inputs, recipe.actions)
@@ -90,6 +91,7 @@ class Environment:
 
     def step(self, action: np.ndarray) -> Step:
         commander, recipe, playing, previous = self.commander, self._recipe, self.playing, self.commander.residual
+        self.simulator.pull(pull_test.pull_forces(self._pulls, commander.table, commander.row))
         commands = self._lag.received(commander.advance(action, recipe.actions.period)) + self._bias
         forces = np.zeros((self.count, recipe.actions.period, 2))
         forces[playing] = self.simulator.play(np.flatnonzero(playing), commands[playing])
@@ -114,7 +116,7 @@ class Environment:
         """Each group goes on from the state of one member that is still playing, or else starts a new episode."""
         members, playing = self._members, self.playing[self._members]
         going, failed = playing.any(axis=1), self._lost[members].mean(axis=1)
-        told = ~going | (failed > 0)
+        told = (~going | (failed > 0)) & ~self._pulls[members[:, 0]].any(axis=1)
         self.failure_rate[self._drawn[told]] += _MEMORY * (failed[told] - self.failure_rate[self._drawn[told]])
         chosen = members[np.arange(len(members)), (playing * (1 + self._random.random(members.shape))).argmax(axis=1)]
         sources, envs = np.repeat(chosen[going], members.shape[1]), members[going].ravel()
@@ -145,6 +147,7 @@ class Environment:
         poses = [worlds[[place]].moved(part.object_poses[rows[place]])[0] for place, part in enumerate(drawn)]
         scenes = np.array([self._scenes[part.objects] for part in drawn])
         unseen = episodes.unseen_offset * random.uniform(-1, 1, (len(groups), 2))
+        pulls = pull_test.draw_directions(len(groups), episodes.pulled, random)
 
         envs, each = self._members[groups].ravel(), np.repeat(np.arange(len(groups)), size)
         rows, worlds = self._first[envs] + rows[each], worlds[each]
@@ -154,9 +157,19 @@ class Environment:
         )
         self._lag.reset(envs, commander.command[envs], worlds.arm_lag)
         self._left[envs] = np.minimum(commander.table.left[rows], round(episodes.seconds * RATE))
+        self._pull_out(envs, pulls[each])
         self._bias[envs, 0, HAND], self._unseen[envs, :2] = worlds.hand_offset, unseen[each]
         self._privileged[envs] = 0
         self._privileged[envs, :2] = _FACTOR_GAIN * (np.column_stack([worlds.friction, worlds.mass]) - 1)
+
+    def _pull_out(self, envs: np.ndarray, directions: np.ndarray) -> None:
+        """End their episodes with the test. What slides, or is set down before the test would end, gets none."""
+        table, rows = self.commander.table, self.commander.row[envs]
+        seconds = pull_test.END - table.since_lift[rows, 0]
+        tested = directions.any(axis=1) & ~table.sliding[rows, 0] & (0 < seconds)
+        tested &= seconds < -table.since_landing[rows, 0]
+        self._pulls[envs] = directions * tested[:, None]
+        self._left[envs[tested]] = np.minimum(self._left[envs], np.round(seconds * RATE))[tested]
 
     def _lay_table(self, new: dict[int, Reference]) -> None:
         """Give the commander a table of the grasps that are drawn, and keep each environment at its row."""

@@ -76,6 +76,9 @@ class Simulator(Protocol):
         Returns the mean forces (E, K, 2) in each row, as in `scene.forces`.
         """
 
+    def pull(self, forces: np.ndarray) -> None:
+        """From now on, those newtons (E, 3) act on the centre of mass of each environment's first object."""
+
     def branch(self, sources: np.ndarray, envs: np.ndarray) -> None:
         """Give `envs` the states of `sources`, with which they were reset into the same scene and world."""
 
@@ -127,6 +130,10 @@ class CpuSimulator:
         with ThreadPoolExecutor(self._threads) as pool:  # MuJoCo releases the interpreter's lock
             list(pool.map(lambda each: play_batch(*each), self._by_batch(envs)))
         return np.nan_to_num(forces)
+
+    def pull(self, forces: np.ndarray) -> None:
+        for batch, envs in self._by_batch(np.arange(len(forces))):
+            batch.bind("xfrc_applied")[self._place[envs], batch.model.body(OBJECT).id, :3] = forces[envs]
 
     def branch(self, sources: np.ndarray, envs: np.ndarray) -> None:
         for batch, own in self._by_batch(envs):

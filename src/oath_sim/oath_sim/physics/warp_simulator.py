@@ -60,6 +60,7 @@ class WarpSimulator:
         self._allocate(1)
         self._failed = torch.zeros(count, dtype=torch.bool, device=self.device)
         self._targets = torch.zeros((count, base.nu), device=self.device)
+        self._pull = torch.zeros((count, 3), device=self.device)
         self._sensed = torch.zeros((count, self._substeps, base.nsensordata), device=self.device)  # in the last row
 
     def _allocate(self, room: int) -> None:
@@ -114,6 +115,9 @@ class WarpSimulator:
         qpos, sensordata = (_on_host(torch.stack(each, dim=1)) for each in (positions, sensed))
         return qpos, np.nan_to_num(summed_forces(sensordata))
 
+    def pull(self, forces: np.ndarray) -> None:
+        self._pull[:] = torch.tensor(forces).to(self._pull)
+
     def branch(self, sources: np.ndarray, envs: np.ndarray) -> None:
         for values in (self._qpos, self._qvel, self._warm, self._targets, self._failed, *self._frames):
             values[envs] = values[sources]
@@ -130,6 +134,7 @@ class WarpSimulator:
 
     def _play(self, before: torch.Tensor, after: torch.Tensor) -> None:
         self._overflow.zero_()
+        wp.to_torch(self._data.xfrc_applied)[:, self._object, :3] = self._pull
         with wp.ScopedDevice(self._warp_device):
             if self._graph is None and self.device.type == "cuda":
                 with wp.ScopedCapture() as capture:
