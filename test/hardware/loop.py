@@ -11,6 +11,8 @@ from oath_ros.devices.state import PERIOD
 from oath_ros.drivers.sim.robot import SimRobot
 from oath_ros.emulator import tracker
 from oath_ros.feedback import closed_loop, controller_process, pose_gate, poses
+from oath_ros.feedback.external_pilot import ExternalPilot
+from oath_ros.feedback.pilot import ControllerPilot
 from oath_ros.playback import stream as streaming
 from oath_ros.playback.object_guard import ObjectGuard
 from oath_ros.playback.observed import Observed
@@ -28,7 +30,7 @@ def foresight(trajectory):
 class Loop(SimRobot):
     """A simulated robot, and all that stands round the stream: the time, the bridge, and the controller's process."""
 
-    def __init__(self, patch, trajectory, nudge=(0, 0), turns=0, limits=None, **feedback):
+    def __init__(self, patch, trajectory, nudge=(0, 0), turns=0, limits=None, policy=None, **feedback):
         super().__init__()
         self.settings = settings = HardwareSettings().replace(feedback=feedback, limits=limits or {})
         self.trajectory, self.now, self.turns = trajectory, 1e6, np.zeros(26)
@@ -45,13 +47,16 @@ class Loop(SimRobot):
         self.faults, self.events, self.scaling, self.slowness = set(), {}, 1.0, 0.004
         self.sent, self.samples, self.corrections, self._answers = [], [], [], []
         self._frames, self.pose_gate = defaultdict(list), pose_gate.PoseGate(settings, self._take_frames)
-        self.controller = controller_process.FeedbackController(trajectory, self.plan, settings)
+        pilot = ExternalPilot(trajectory, policy) if policy else ControllerPilot(trajectory)
+        self.controller = controller_process.FeedbackController(trajectory, self.plan, settings, pilot)
         self._tracker = tracker.EmulatedTracker(self, self.faults)
         self._tracker.watchers.append(
             SimpleNamespace(closed=False, send_json=lambda frame, **_: self._frames[frame[0]].append(frame[1:]))
         )
         link = SimpleNamespace(send=self._ask, has_message=self._answered, receive=lambda _: self._answers.pop()[1]())
-        self._closed_loop = closed_loop.ClosedLoop(self.plan, settings.feedback, link)
+        self._closed_loop = closed_loop.ClosedLoop(
+            self.plan, settings.feedback, link, "external" if policy else "feedback"
+        )
 
     @property
     def object_poses(self):

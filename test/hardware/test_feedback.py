@@ -170,9 +170,7 @@ def test_backlog_of_samples_reaches_a_bridge_that_answers_each_with_poses():
 def wild(robot, offset):
     """A controller that stays at row 0, and asks for `offset` at once."""
     targets = robot.trajectory.grasp.command[0] + offset
-    robot.controller._controller = SimpleNamespace(
-        done=False, dropped=False, misplaced="", row=0.0, step=lambda *_, delay: targets
-    )
+    robot.controller._pilot = SimpleNamespace(done=False, may_regrasp=False, row=0.0, step=lambda _: targets)
 
 
 def test_wild_wish_is_bounded_and_slowed(loop):
@@ -268,3 +266,22 @@ def test_pose_in_the_cameras_frame_reaches_the_base_frame():
     np.testing.assert_allclose(seen, to_pose(to_transform((1.1, -0.2, 0.1, 0, 1, 0, 0))), atol=1e-12)
     with pytest.raises(Fault, match="'camera', which is not calibrated"):
         poses.in_base("camera", seen, HardwareSettings().camera)
+
+
+def test_a_failed_grasp_is_taken_again_with_no_guard_stopping_it(loop, place):
+    robot = loop(place)
+    send, friction = robot.send, robot._model.geom_friction[:, 0].copy()
+
+    def on_a_slick_object_at_first(target, step):
+        times = [0, *(each.time for each in robot.corrections)]
+        robot._model.geom_friction[:, 0] = friction * (1 if max(times) > times[-1] else 0.04)
+        if max(times) > times[-1]:
+            robot.send = send
+        send(target, step)
+
+    robot.send = on_a_slick_object_at_first
+    outcome = robot.play()
+    assert outcome.success, outcome.reason
+    rows = np.array([each.trajectory_time for each in robot.corrections]) * 30
+    assert rows[1:][np.diff(rows) < 0].min() == pytest.approx(place.reference.close_row)
+    robot.assert_smooth()

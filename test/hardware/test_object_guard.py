@@ -126,7 +126,7 @@ def standing(pose):
 
 def test_without_feedback_a_tracker_stops_the_trial_too(trajectory, settings):
     tracker = standing(trajectory.reference.object_pose[0])
-    with contextlib.closing(Trials("sim", None, settings, False, tracker, feedback=False)) as trials:
+    with contextlib.closing(Trials("sim", None, settings, False, tracker, control="open_loop")) as trials:
         trials._sight = ObjectTracking(settings, tracker, simulated=False)
         outcome = trials.run(trajectory, 1.0, False, Listener())
         assert outcome.cause == trials.fault.cause == "object_lost" and "tracker shows" in outcome.reason

@@ -13,7 +13,9 @@ import pytest
 import oath_sim
 from oath_sim.control.controller import Controller
 from oath_sim.control.nominal import nominal_trajectory
+from oath_sim.control.policy import Policy
 from oath_sim.control.pose_filter import ObjectPoseFilter
+from oath_sim.control.weights import SHIPPED, read_weights
 from oath_sim.formats.trajectory_file import load_trajectory, save_trajectory
 from oath_sim.geometry import to_pose, to_transform, transform
 from oath_sim.learning.closed_loop import ClosedLoop
@@ -23,6 +25,7 @@ from oath_sim.physics.pose_tracker import PoseTracker
 from oath_sim.retarget import disturbed_runs
 from oath_sim.retarget.disturbed_summary import compare_controls
 from oath_sim.scene.collisions import CollisionChecker
+from oath_sim.signals import rows_at
 from oath_sim.verdict.verification import Verifier
 
 
@@ -44,9 +47,10 @@ def world(plan, friction=0.6, mass=1.5, position=(0.028, -0.025), yaw=14):
     return replace(nominal, **{key: np.array([value]) for key, value in changes.items()})
 
 
-def loop_of(plan, disturbed, tracker=None):
+def loop_of(plan, disturbed, tracker=None, policy=None):
     verifier = Verifier(plan.reference, plan.cell)
-    return ClosedLoop(Controller(plan), verifier, disturbed, [tracker or PoseTracker(np.random.default_rng(0))])
+    trackers = [tracker or PoseTracker(np.random.default_rng(0))]
+    return ClosedLoop(Controller(plan, policy=policy), verifier, disturbed, trackers)
 
 
 def commands(plan, pose_at):
@@ -101,8 +105,46 @@ def test_it_stops_when_the_object_has_left_the_grasp(plan):
     rows, controller, sent = plan.grasps[0].rows, Controller(plan), [plan.command[0]]
     while not controller.done:
         sent.append(controller.step(sent[-1], 0 * sent[-1], plan.reference.object_pose[0]))
-    assert controller.dropped and rows.lift < controller.row < rows.land
+    assert controller.dropped and controller.regrasps and rows.lift < controller.row < rows.land
     assert not breaches(np.array(sent), cell_limits(plan.cell))
+
+
+@pytest.mark.parametrize("policy", [None, "shipped"])
+def test_a_failed_grasp_is_taken_again_from_where_the_object_now_lies(plan, policy):
+    loop, rows = loop_of(plan, world(plan, 1, 1, (0, 0), 0), policy=policy), plan.grasps[0].rows
+    controller, furthest = loop.controller, [0.0]
+    while not controller.regrasps or controller.target_row > rows.close:
+        targets, failed = controller.step(*loop.measured()), len(furthest) > 1
+        loop.play(np.r_[targets[:6], plan.command[rows.close, 6:]] if controller.row > rows.close else targets)
+        if controller.regrasps:  # with fingers that stayed open
+            furthest.append(controller.row)
+            loop.world._replayer._batch.qpos[0, -7] += 0.015 * (not failed)
+    assert (np.diff(furthest) >= 0).all() and controller.row > rows.lift
+    while controller.target_row < rows.lift:
+        loop.play(controller.step(*loop.measured()))
+    shift = plan.flange(loop.world.joint_pos[-1])[0, 3] - plan.flange(plan.command[rows.lift])[0, 3]
+    assert shift == pytest.approx(0.015 + controller._script._deeper[0], abs=0.005)
+    assert loop.failure() is None and controller.regrasps == 1
+
+
+def test_the_policy_leaves_a_run_that_goes_as_verified_alone_and_reacts_to_another(plan):
+    def reaction(deflection):
+        """The largest, on any finger, for a robot that does what the replay did."""
+        controllers, most = [Controller(plan, policy=each, delay=0) for each in (None, "shipped")], 0.0
+        poses = [plan.poses(frames) for frames in plan.played]
+        while not controllers[0].done:
+            row = np.array([controllers[0].row])
+            joints = rows_at(plan.joint_pos, row)[0] + np.r_[np.zeros(6), np.full(20, deflection)]
+            speeds = rows_at(np.gradient(plan.joint_pos, axis=0) * 30, row)[0]
+            script, learned = (each.step(joints, speeds, poses[int(row[0])]) for each in controllers)
+            most = max(most, np.abs(learned - script)[6:].max())
+        return most
+
+    assert reaction(0.0) < 0.25 * reaction(-0.15) > 0.02
+
+
+def test_the_policy_in_the_loop_does_a_disturbed_task(plan):
+    assert loop_of(plan, world(plan), policy="shipped").failure() is None
 
 
 def test_with_no_pose_it_plays_open_loop_and_steps_no_physics(task, monkeypatch):
@@ -188,15 +230,16 @@ def test_the_delay_is_made_up_for_with_the_flange_of_that_moment():
     np.testing.assert_allclose(estimate.held.frame, held, atol=1e-9)
 
 
-def test_wrong_arguments_are_named(plan, format1):
+def test_wrong_arguments_are_named(plan):
     joints = plan.command[0]
     for arguments, name in (((joints[:6], joints, None), "joint_pos"), ((joints, joints, np.eye(4)), "object_pose")):
         with pytest.raises(oath_sim.InputError, match=name):
             Controller(plan).step(*arguments)
     with pytest.raises(oath_sim.InputError, match="delay"):
         Controller(plan, delay=-1)
-    with pytest.raises(oath_sim.InputError, match="policy for planning"):
-        Controller(plan, policy=format1 / "checkpoint.safetensors")
+    foreign = Policy(replace(read_weights(SHIPPED), robot="ur5e with leap_right"))
+    with pytest.raises(oath_sim.InputError, match="was trained for the ur5e with leap_right"):
+        Controller(plan, policy=foreign)
     assert np.isfinite(Controller(plan).step(joints * np.nan, list(joints), None)).all()
 
 
@@ -247,7 +290,7 @@ def test_eval_compares_the_controls_resumes_and_reports(oath, task, examples, tm
     ]
     status, out, _ = oath(*words, "--disturbed", "--worlds", 1, "--json")
     causes = json.loads(out)["clips"][0]["disturbed"]
-    assert status == 0 and list(causes) == ["open loop", "scripted"]
+    assert status == 0 and list(causes) == ["open loop", "scripted", "learned"]
     assert causes["open loop"] != [""] == causes["scripted"]
     np.testing.assert_array_equal(load_trajectory(tmp_path / "out/auto/place.npz").grasp.command, task.grasp.command)
 

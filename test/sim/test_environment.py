@@ -14,10 +14,11 @@ from oath_sim.control.settings import Inputs
 from oath_sim.errors import InputError
 from oath_sim.geometry import to_transform
 from oath_sim.grasp.contacts import contact_errors
-from oath_sim.learning import rewards
+from oath_sim.learning import pull_test, rewards
 from oath_sim.learning.arm_lag import ArmLag
 from oath_sim.learning.environment import Environment
 from oath_sim.learning.recipe import Recipe, Rewards
+from oath_sim.learning.tracker_lag import TrackerLag
 from oath_sim.motion.inverse_kinematics import wrist_transforms
 from oath_sim.motion.limits import breaches, cell_limits
 from oath_sim.physics.perturbation import HARSH, Perturbation
@@ -296,3 +297,35 @@ def test_perturbed_worlds_fill_their_ranges():
     pose = np.array([0.1, 0.2, 0.3, 0.5, 0.5, -0.5, 0.5])
     turned = Rotation.from_euler("z", worlds.yaw[0]).as_matrix() @ to_transform(pose)[:3, :3]
     np.testing.assert_allclose(to_transform(worlds.moved(pose[None])[0, 0])[:3, :3], turned, atol=1e-9)
+
+
+def test_a_pull_out_test_ends_the_episode_and_takes_an_object_that_a_plain_carry_keeps(references, recipe, monkeypatch):
+    monkeypatch.setattr(pull_test, "_GROWTH", (60.0, 0.0))
+    recipe = recipe.replace(environments=4, actions=recipe.actions.replace(squeeze=True))
+
+    def lost(pulled):
+        env, steps = environment(references[:1], recipe, pulled=pulled), []
+        while env.playing.any():
+            steps.append(env.step(np.zeros((4, ROBOT.size))))
+        env.regroup()
+        return np.any([step.lost for step in steps], axis=0), env.failure_rate[0]
+
+    (kept, learned), (taken, unchanged) = lost(0), lost(1)
+    assert not kept.any() and learned < 0.5
+    assert taken.all() and unchanged == 0.5
+
+
+def test_a_tracked_object_is_seen_a_decision_late_and_goes_with_the_hand_that_holds_it(references, paper):
+    reference, row = references[0], references[0].lift_row + 20
+    before, now = (at_row(reference, paper, each).state for each in (row, row + 6))
+    slipped = replace(now, object_position=now.object_position - [0, 0, 0.01])
+    tracker, one, still = TrackerLag(1), np.arange(1), np.zeros((1, 6))
+    tracker.reset(one, before, np.array([True]), np.array([[1.0, 0, 0]]))
+    for held, expected in ((False, before), (True, now)):
+        seen = tracker.seen(slipped, np.array([held]), still)
+        np.testing.assert_allclose(seen.object_position, expected.object_position + np.array([0.003, 0, 0]), atol=3e-4)
+        np.testing.assert_allclose(seen.object_rotation, expected.object_rotation, atol=3e-3)
+    tracker.reset(one, before, np.array([False]), still[:, :3])
+    np.testing.assert_array_equal(
+        tracker.seen(slipped, np.array([True]), still).object_position, slipped.object_position
+    )

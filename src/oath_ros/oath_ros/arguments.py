@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, ValidationInfo, field_validator
@@ -13,7 +13,7 @@ from oath_ros.emulator.remote import parse_nudge
 from oath_ros.fault import Fault
 from oath_ros.feedback.poses import in_base
 from oath_ros.names import FRAME
-from oath_ros.settings import Camera, Hardware, HardwareSettings
+from oath_ros.settings import Camera, Control, Hardware, HardwareSettings
 from oath_ros.typed import typed_numbers
 from oath_sim.errors import InputError
 from oath_sim.motion.placement.given_poses import Measured
@@ -58,8 +58,9 @@ class Arguments(Settings):
     arm_address: str | None = Field(default=None, description="The real arm's address")
     hand_address: str | None = Field(default=None, description="The real hand's address")
     confirm: bool = Field(default=True, description="Wait for the operator before each trial on hardware")
-    control: Literal["open_loop", "feedback"] = Field(
-        default="open_loop", description="feedback corrects the motion by a tracker's poses of the objects"
+    control: Control = Field(
+        default="open_loop",
+        description="feedback corrects the motion by a tracker's poses; external plays the targets of your own node",
     )
     speed: float = Field(default=1.0, ge=0.01, le=1, description="Below 1 for a slow rehearsal")
     trials: NonNegativeInt = Field(default=1, description="How often to play; 0 only waits for requests")
@@ -148,7 +149,7 @@ class Arguments(Settings):
             (self.demo and self.example, "example", "names a built-in demonstration, so it does not go with demo:="),
             (self.fault and self.hardware != "emulated", "fault", "needs hardware:=emulated"),
             (self.nudge and self.hardware != "emulated", "nudge", "needs hardware:=emulated"),
-            (of_tracker and self.control != "feedback", "fault", "is the tracker's, so it needs control:=feedback"),
+            (of_tracker and self.control == "open_loop", "fault", "is the tracker's, so it needs control:=feedback"),
             (self.placement and self.object_pose, "object_pose", "does not go with placement:="),
             (self.placement and self.poses, "poses", "does not go with placement:="),
             *(

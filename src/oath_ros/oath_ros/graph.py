@@ -45,7 +45,7 @@ def plan_graph(arguments: Arguments) -> list[Process]:
     unwanted = {
         "reference": arguments.trajectory,
         "logger": not arguments.record,
-        "tracker": not (emulated and arguments.control == "feedback"),
+        "tracker": not (emulated and arguments.control != "open_loop"),
         "preview": not arguments.rviz,
     }
     # The bridge's driver listens to ros2_control's joint states, and must never take its own for them.

@@ -28,6 +28,8 @@ SAFETY = "oath/safety"
 DIAGNOSTICS = "/diagnostics"
 TRACKED_POSE = "oath/tracked_pose"
 CORRECTION = "oath/correction"
+OBSERVATION = "oath/observation"
+JOINT_TARGETS = "oath/joint_targets"
 # Beside ros2_control, which has the plain names.
 OWN_JOINT_STATES = "oath/joint_states"
 OWN_DESCRIPTION = "oath/robot_description"

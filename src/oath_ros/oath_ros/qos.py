@@ -26,6 +26,7 @@ _STREAMS: tuple[str, ...] = (
     names.DIAGNOSTICS,
     *TRACKED_POSES,
     names.CORRECTION,
+    names.JOINT_TARGETS,
 )
 _OFFERS = {topic.lstrip("/"): _STREAM for topic in _STREAMS} | {names.SAFETY: Offer(depth=100, latched=True)}
 

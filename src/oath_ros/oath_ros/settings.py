@@ -10,6 +10,7 @@ from oath_ros.names import FRAME
 from oath_sim.settings import Pose, Settings
 
 Hardware = Literal["sim", "emulated", "real", "ros2_control"]
+Control = Literal["open_loop", "feedback", "external"]
 Point = tuple[float, float, float]
 Address = Annotated[str, Field(pattern=r"^[\w.-]+(:\d+)?$")]
 RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$", max_length=200)]
@@ -67,12 +68,13 @@ class Guards(Settings):
 
 
 class Feedback(Settings):
-    """Measured poses of the object, and how far `control:=feedback` may depart from the plan."""
+    """Measured poses of the object, and how far feedback or a policy may depart from the plan."""
 
     request_age: PositiveFloat = 5.0  # seconds; an older pose in a request is refused
     pose_age: float = Field(default=0.2, gt=0, le=2)  # seconds; an older pose from the tracker is not used
     lost_after: float = Field(default=0.5, gt=0, le=5)  # seconds without a usable pose before the robot stops
     late_after: float = Field(default=0.25, gt=0, le=5)  # seconds that the robot may wait for the controller
+    policy_wait: float = Field(default=20.0, gt=0, le=25)  # seconds for a policy's node, and for its first answer
     max_jump: PositiveFloat = 0.04  # metres between two poses, beyond what the object could have moved
     max_shift: float = Field(default=0.2, gt=0, le=0.3)  # metres by which any link of the hand may leave its plan
     max_fingers: PositiveFloat = 1.3  # rad by which a finger's target may

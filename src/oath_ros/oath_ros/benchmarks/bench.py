@@ -16,7 +16,7 @@ from oath_ros.emulator.process import running_emulator
 from oath_ros.emulator.remote import Remote
 from oath_ros.playback.trials import Trials
 from oath_ros.process import Process
-from oath_ros.settings import HardwareSettings
+from oath_ros.settings import Control, HardwareSettings
 from oath_sim.errors import InputError
 from oath_sim.files import write_text
 from oath_sim.formats.trajectory import Trajectory
@@ -32,22 +32,21 @@ def positive(text: str) -> int:
 
 @contextmanager
 def emulated_trials(
-    cell: Cell, settings: HardwareSettings | None = None, feedback: bool = False
+    cell: Cell, settings: HardwareSettings | None = None, control: Control = "open_loop"
 ) -> Iterator[tuple[Trials, Remote]]:
     with running_emulator(cell) as emulator:
         settings = (settings or HardwareSettings()).at(emulator.address, emulator.address)
-        with closing(
-            Trials("emulated", cell, settings, confirm=False, tracker=emulator.tracker() if feedback else None)
-        ) as trials:
+        tracker = None if control == "open_loop" else emulator.tracker()
+        with closing(Trials("emulated", cell, settings, confirm=False, tracker=tracker, control=control)) as trials:
             yield trials, emulator
 
 
 class Rig(ExitStack):
     """An emulator and its player, which last for as long as the trajectories are of one cell."""
 
-    def __init__(self, settings: HardwareSettings) -> None:
+    def __init__(self, settings: HardwareSettings, control: Control = "open_loop") -> None:
         super().__init__()
-        self._settings = settings
+        self._settings, self._control = settings, control
         self._cell: Cell | None = None
 
     def ready(self, trajectory: Trajectory) -> tuple[Trials, Remote]:
@@ -55,7 +54,9 @@ class Rig(ExitStack):
         if trajectory.cell != self._cell:
             self.close()
             self._cell = trajectory.cell
-            self._trials, self._emulator = self.enter_context(emulated_trials(self._cell, self._settings))
+            self._trials, self._emulator = self.enter_context(
+                emulated_trials(self._cell, self._settings, self._control)
+            )
         self._trials.reset()
         self._emulator.clear()
         self._emulator.guide(trajectory.grasp.command[0])

@@ -61,7 +61,7 @@ def measure(args: argparse.Namespace) -> dict[str, Any]:
                 if trajectory.cell != cell:
                     rig.close()
                     cell = trajectory.cell
-                    trials, emulator = rig.enter_context(emulated_trials(cell, settings, args.control == "feedback"))
+                    trials, emulator = rig.enter_context(emulated_trials(cell, settings, args.control))
                 result = play(trials, emulator, trajectory, args.nudge, args.seed)
             done[file.name] = run | {"file": file.name} | result
             print(f"{file.name}: {result['cause'] or 'success'} {result['reason']}", file=sys.stderr)

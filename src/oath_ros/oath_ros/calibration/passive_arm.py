@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 import numpy as np
 
 from oath_ros.drivers.ros2_control.forward import Joints
-from oath_ros.drivers.ros2_control.link import Link
+from oath_ros.link import Link
 from oath_ros.settings import HardwareSettings
 from oath_sim.robot.robot import ARM
 from oath_sim.scene.cell import Cell, robot_of

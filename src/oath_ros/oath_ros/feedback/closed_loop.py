@@ -18,7 +18,7 @@ from oath_ros.feedback.open_loop import Correction, OpenLoop
 from oath_ros.feedback.pose_gate import MISSING, Sighting
 from oath_ros.feedback.synchronizer import PoseSynchronizer
 from oath_ros.safety.trial_plan import TrialPlan
-from oath_ros.settings import Feedback
+from oath_ros.settings import Control, Feedback
 from oath_sim.robot.robot import HAND
 from oath_sim.signals import RATE
 
@@ -33,6 +33,11 @@ class Measurement:
     velocity: np.ndarray  # (J,) rad in a second of the trajectory
     poses: list[np.ndarray | Fault]  # each object's (7,), or why there is no new one
     delays: list[int]  # steps since each was there
+    forces: np.ndarray | None = None  # (2,) as in `RobotState`
+
+    @property
+    def believed(self) -> list[np.ndarray | None]:
+        return [None if isinstance(pose, Fault) else pose for pose in self.poses]
 
 
 class ControllerPipe(Protocol):
@@ -46,13 +51,16 @@ class ControllerPipe(Protocol):
 
 
 class ClosedLoop(OpenLoop):
-    def __init__(self, plan: TrialPlan, settings: Feedback, controller: ControllerPipe) -> None:
+    def __init__(self, plan: TrialPlan, settings: Feedback, controller: ControllerPipe, control: Control) -> None:
         super().__init__(plan)
+        self.control = control
         self._settings, self._controller, self._period = settings, controller, 1 / (RATE * plan.speed)
         start, none = plan.phases["grasp"], np.zeros(plan.command.shape[1])
         self._steps = deque([(start, start, none)])  # what the clock shows, the plan's time, and the correction
         self._recent = deque([none], maxlen=3 + math.ceil((_LAG + abs(plan.latency)) / self._period))
+        self._recent_times = deque([0.0], maxlen=self._recent.maxlen)
         self._low = self._high = none
+        self._furthest = 0.0  # of those times
         self._played, self._pace, self._waited = 0.0, 1.0, 0.0
         self._unanswered = False
         self._synchronizers = [PoseSynchronizer() for _ in plan.labels]
@@ -84,9 +92,10 @@ class ClosedLoop(OpenLoop):
         late = left < 0.5 and self._unanswered
         self._waited = self._waited + PERIOD if late else max(self._waited - _FORGIVEN * PERIOD, 0.0)
         if self._waited > (most := self._settings.late_after):
+            who = "policy" if self.control == "external" else "controller"
             raise Fault(
-                "controller_late",
-                f"the robot has waited {most:g} s for the controller (feedback.late_after): "
+                f"{who}_late",
+                f"the robot has waited {most:g} s for the {who} (feedback.late_after): "
                 "it hangs, or this computer is too busy",
             )
         # The root brakes evenly, to rest at the last correction.
@@ -107,6 +116,9 @@ class ClosedLoop(OpenLoop):
 
     def band(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = super().band()
+        if (earlier := self._furthest) > self._steps[-1][1]:  # the plan is played backward
+            rows = slice(self.plan.row(self.time), self.plan.row(earlier) + 1)
+            low, high = self.plan.low[rows].min(axis=0), self.plan.high[rows].max(axis=0)
         return low + self._low, high + self._high
 
     def poll(self) -> list[Correction]:
@@ -125,7 +137,7 @@ class ClosedLoop(OpenLoop):
 
     def _ask(self, state: RobotState, rate: float) -> None:
         velocity = np.concatenate([state.arm.velocity, state.hand.velocity]) / rate
-        now, measurement = time.time_ns(), Measurement(state.position, velocity, [], [])
+        now, measurement = time.time_ns(), Measurement(state.position, velocity, [], [], state.forces)
         for synchronizer, problem in zip(self._synchronizers, self._problems, strict=True):
             pose, delay = synchronizer.step(now) or (problem, 0)
             measurement.poses.append(pose)
@@ -136,6 +148,8 @@ class ClosedLoop(OpenLoop):
     def _take(self, correction: Correction) -> None:
         self._steps.append((self._steps[-1][0] + self._period, correction.time, correction.joints))
         self._recent.append(correction.joints)
+        self._recent_times.append(correction.time)
+        self._furthest, self.may_regrasp = max(self._recent_times), correction.may_regrasp
         self._unreported.append(correction)
         self._low, self._high = np.min(self._recent, axis=0), np.max(self._recent, axis=0)
         # The object may keep a finger from following its correction.

@@ -3,6 +3,9 @@
 import contextlib
 import gc
 import time
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +13,14 @@ from oath_ros.child import on_stop_signal, parent_pipe
 from oath_ros.devices.realtime import schedule_thread
 from oath_ros.fault import Fault
 from oath_ros.feedback.closed_loop import Measurement
+from oath_ros.feedback.external_pilot import ExternalPilot
 from oath_ros.feedback.open_loop import Correction
+from oath_ros.feedback.pilot import ControllerPilot, Pilot
 from oath_ros.feedback.safety_filter import SafetyFilter
 from oath_ros.safety.trial_plan import TrialPlan, way_back
-from oath_ros.settings import HardwareSettings
-from oath_sim.control.controller import Controller
+from oath_ros.settings import Control, HardwareSettings
 from oath_sim.control.rotations import difference
+from oath_sim.datasets.task_text import task_text
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.geometry import inverse
 from oath_sim.robot.kinematics import jacobian, link_transforms
@@ -23,13 +28,16 @@ from oath_sim.robot.robot import ARM, HAND
 from oath_sim.scene.cell import robot_of
 from oath_sim.signals import interpolate
 
+if TYPE_CHECKING:
+    from oath_ros.feedback.policy_link import PolicyLink
+
 _FASTEST = 2  # rows in a step
 _PRIORITY = 10  # real-time where the account may, as the player is, but behind it and the drivers
 
 
 class FeedbackController:
-    def __init__(self, trajectory: Trajectory, plan: TrialPlan, settings: HardwareSettings) -> None:
-        self._controller = Controller(trajectory, policy=None)
+    def __init__(self, trajectory: Trajectory, plan: TrialPlan, settings: HardwareSettings, pilot: Pilot) -> None:
+        self._pilot = pilot
         self._safety_filter = SafetyFilter(trajectory, plan, settings)
         self._trajectory, self._plan = trajectory, plan
         self._time, self._seen = plan.phases["grasp"], trajectory.grasp.object_poses[0].copy()
@@ -41,42 +49,37 @@ class FeedbackController:
         )
 
     def step(self, measurement: Measurement) -> Correction:
-        began, plan, controller, safety_filter = time.perf_counter(), self._plan, self._controller, self._safety_filter
-        poses = [None if isinstance(pose, Fault) else pose for pose in measurement.poses]
+        began, plan, pilot, safety_filter = time.perf_counter(), self._plan, self._pilot, self._safety_filter
         handled = int(plan.handled[now := plan.row(self._time)])
-        for number, pose in enumerate(poses):
+        for number, pose in enumerate(measurement.believed):
             if pose is not None:
                 self._seen[number] = pose
             elif number != handled and plan.carried[now, number]:  # a rider that is hidden does not stay behind
                 self._seen[number] = plan.object_poses[now, number]
         period, stands = self._trajectory.dt / plan.speed, self._seen
-        if controller.done:
+        if finished := pilot.done:
             desired = self._kept(later := min(self._time + period, plan.duration))
             self._time = later
             if "put_back" in plan.phases and (back := way_back(self._trajectory, True)):
                 # The tracker is no longer required.
                 stands = np.where(plan.carried[-1, :, None], back.object_poses[-1], stands)
         else:
-            targets = controller.step(
-                measurement.position - self._turns, measurement.velocity, poses, delay=measurement.delays
-            )
-            if controller.dropped:
-                lost = f"{plan.labels[handled]} has dropped, or hangs from the fingers"
-                raise Fault("object_lost", f"the tracker shows that {lost}")
-            if controller.misplaced:
-                raise Fault("object_misplaced", f"the tracker shows that {controller.misplaced}")
-            command, row = self._trajectory.grasp.command, controller.row
+            targets = pilot.step(replace(measurement, position=measurement.position - self._turns))
+            command, row = self._trajectory.grasp.command, pilot.row
             due = plan.phases["grasp"] + row * period
-            if not (np.isfinite(targets).all() and -1e-6 <= (due - self._time) / period <= _FASTEST):
+            if not (np.isfinite(targets).all() and abs(due - self._time) / period <= _FASTEST):
                 raise Fault("controller_failed", "the controller's targets were not finite, or out of step")
             near = command[int(row) : int(row) + 2]
             self._time, desired = due, targets - interpolate(np.array([row % 1]), np.arange(len(near)), near)[0]
         shift, limit = safety_filter.step(self._time, desired, measurement.position[HAND], stands)
+        # The controller means to be held back. A policy that was would get the plan's success for its own.
+        if safety_filter.hindrance and isinstance(pilot, ExternalPilot) and not finished:
+            at = f"at {plan.trajectory_time(self._time):.1f} s"
+            raise Fault("policy_blocked", f"the policy's target {at} is not played: {safety_filter.hindrance}")
         when, own = (self._time, plan.trajectory_time(self._time)), plan.handled[plan.row(self._time)]
         dropout = missed.cause.removeprefix("pose_") if isinstance(missed := measurement.poses[own], Fault) else ""
-        return Correction(
-            *when, safety_filter.correction, self._seen[own].copy(), shift, limit, dropout, time.perf_counter() - began
-        )
+        seen, took = self._seen[own].copy(), time.perf_counter() - began
+        return Correction(*when, safety_filter.correction, seen, shift, limit, dropout, took, pilot.may_regrasp)
 
     def _kept(self, later: float) -> np.ndarray:
         """After the last row the hand keeps its offset from the plan, so the object goes the planned way back.
@@ -96,6 +99,27 @@ class FeedbackController:
         return desired
 
 
+def _prepared(
+    trajectory: Trajectory, plan: TrialPlan, settings: HardwareSettings, control: Control, namespace: str
+) -> FeedbackController:
+    if control == "feedback":
+        return FeedbackController(trajectory, plan, settings, ControllerPilot(trajectory))
+    link, cell = _policy_link(namespace, settings.feedback.policy_wait), trajectory.cell
+    try:
+        link.wait_for_policy()
+        ask = partial(link.ask, task_text(trajectory.reference, cell), robot_of(cell).joint_names)
+        return FeedbackController(trajectory, plan, settings, ExternalPilot(trajectory, ask))
+    except Fault as fault:  # nothing has moved yet
+        raise Fault("refused", f"control:=external needs a working policy, but {fault.detail}") from fault
+
+
+@cache
+def _policy_link(namespace: str, patience: float) -> "PolicyLink":
+    from oath_ros.feedback.policy_link import PolicyLink  # the one pilot that needs ROS
+
+    return PolicyLink(namespace, patience)
+
+
 def main() -> None:
     on_stop_signal(lambda _: None)  # the player stops the robot, and its end is this process's
     pipe = parent_pipe()
@@ -107,7 +131,7 @@ def main() -> None:
                 if request == "prepare":
                     schedule_thread(0)
                     gc.unfreeze()
-                    controller = FeedbackController(*arguments)
+                    controller = _prepared(*arguments)
                     gc.collect()
                     gc.freeze()  # a collection of all that is loaded takes several steps
                     schedule_thread(_PRIORITY)

@@ -6,11 +6,12 @@ import numpy as np
 
 from oath_ros.devices.state import RobotState
 from oath_ros.safety.trial_plan import TrialPlan
+from oath_ros.settings import Control
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """One step of feedback: the fields of `oath_msgs/Correction`, and `time`."""
+    """One step of feedback: the fields of `oath_msgs/Correction`, `time` and `may_regrasp`."""
 
     time: float  # seconds of the plan, at which it applies
     trajectory_time: float
@@ -20,14 +21,18 @@ class Correction:
     limit: str = ""
     dropout: str = ""
     step_time: float = 0.0
+    may_regrasp: bool = False
 
 
 class OpenLoop:
     """The plan as it is: open loop. No method may block."""
 
+    control: Control = "open_loop"
+
     def __init__(self, plan: TrialPlan) -> None:
         self.plan = plan
         self.time = 0.0  # seconds of the plan, at the last target
+        self.may_regrasp = False  # so the hand may be empty, though the plan has the object in it
 
     def pace(self, state: RobotState, scaling: float) -> float:
         """Called at each tick. The share of its rate at which the clock may run; or it raises a `Fault`."""

@@ -73,7 +73,7 @@ class PoseGate:
         wrong = [
             f"{label}'s pose {each.problem}" for label, each in zip(labels, searches, strict=True) if each.found is None
         ]
-        raise Fault("refused", "\n".join(f"control:=feedback needs a tracker, but {each}" for each in wrong))
+        raise Fault("refused", "\n".join(f"a closed loop needs a tracker, but {each}" for each in wrong))
 
 
 class _ObjectGate:

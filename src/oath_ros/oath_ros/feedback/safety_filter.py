@@ -31,6 +31,7 @@ class SafetyFilter:
     """Steps are a row's time apart. Rates are those of full speed, so a rehearsal does the same more slowly."""
 
     def __init__(self, trajectory: Trajectory, plan: TrialPlan, settings: HardwareSettings) -> None:
+        self.hindrance = ""  # the bound or the collision that held the last step back, in words
         self._trajectory, self._plan, self._settings = trajectory, plan, settings.feedback
         self._robot = robot = robot_of(trajectory.cell)
         self._limits = hardware_limits(robot, settings.limits.arm_speed, settings.limits.arm_acceleration)
@@ -51,6 +52,7 @@ class SafetyFilter:
         planned = self._plan.target(time)
         bounded, hindrance = self._bounded(planned, desired), ""
         limit = "" if np.allclose(bounded, desired) else "bound"
+        self.hindrance = limit and "it is further from the plan than feedback.max_shift or max_fingers allow"
         kept = self.correction
         for goal, ahead in ((bounded, _AHEAD), (np.r_[kept[ARM], bounded[HAND]], 0), (kept, 0), (0 * kept, 0)):
             correction = self._toward(planned, goal)
@@ -66,6 +68,8 @@ class SafetyFilter:
                 self._targets.append(planned + correction)
                 self._time, self._change, self.correction = time, correction - self.correction, correction
                 return shift, limit or ("" if np.allclose(correction, desired, atol=1e-4) else "rate")
+            if limit != "rate":
+                self.hindrance = self.hindrance or hindrance
         at = self._plan.trajectory_time(time)
         raise Fault("correction_blocked", f"the corrected robot cannot go on at {at:.1f} s: {hindrance}")
 

@@ -41,7 +41,7 @@ def task_reference_message(reference: Reference, cell: Cell) -> msg.TaskReferenc
         segments=[msg.Segment(name=name, start_row=int(start), end_row=int(end)) for name, (start, end) in segments],
         recording=[pose_message(pose) for pose in arrays.pop("recording_object_pose", ())],
         releases=[int(frame) for frame in arrays.pop("recording_releases", ())],
-        arrays=_named(arrays),
+        arrays=named_arrays(arrays),
     )
 
 
@@ -59,7 +59,7 @@ def task_trajectory_message(trajectory: Trajectory) -> msg.TaskTrajectory:
     for prefix, leg in _legs_of(message):
         leg.table_forces, leg.object_forces = map(doubles, arrays.pop(f"{prefix}forces", np.zeros((0, 2))).T)
     elsewhere = {*reference_arrays(trajectory.reference, trajectory.cell), *_SETTINGS, "joint_names", "contact_error"}
-    message.arrays = _named({key: value for key, value in arrays.items() if key not in elsewhere})
+    message.arrays = named_arrays({key: value for key, value in arrays.items() if key not in elsewhere})
     return message
 
 
@@ -84,7 +84,7 @@ def _unpack_reference(message: msg.TaskReference) -> Arrays:
     return arrays
 
 
-def _named(arrays: Arrays) -> list[msg.NamedArray]:
+def named_arrays(arrays: Arrays) -> list[msg.NamedArray]:
     return [
         msg.NamedArray(key=key, shape=array.shape, **{_VALUES[array.dtype.kind]: array.ravel().tolist()})
         for key, array in zip(arrays, map(np.asarray, arrays.values()), strict=True)

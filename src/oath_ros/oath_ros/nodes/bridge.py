@@ -37,10 +37,12 @@ class BridgeNode(OathNode):
         super().__init__("bridge")
         given = self.arguments
         cell = given.load_cell() if given.cell or given.hand_model else None
-        settings, feedback = given.load_hardware(), given.control == "feedback"
+        settings, feedback = given.load_hardware(), given.control != "open_loop"
         real = given.hardware in ("real", "ros2_control")  # the others have trackers of their own
         tracker = tracked_poses(self, cell.trackers if cell and real else (), settings) if feedback or real else None
-        self._trials = Trials(given.hardware, cell, settings, given.confirm, tracker, self.get_namespace(), feedback)
+        self._trials = Trials(
+            given.hardware, cell, settings, given.confirm, tracker, self.get_namespace(), given.control
+        )
         self._telemetry = Telemetry(self, given.hardware, lambda: self._trials.status, settings.base_frame)
         self._logger_client = LoggerClient(self, self._telemetry) if given.record else None
         self._playing, self._recording = threading.Lock(), False

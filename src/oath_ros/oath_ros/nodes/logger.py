@@ -10,6 +10,7 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.serialization import serialize_message
 from rclpy.task import Future
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from oath_msgs import msg
@@ -30,6 +31,7 @@ _ONCE = {
     names.CALIBRATION: String,
     names.HARDWARE_CONFIG: String,
 }
+_OTHERS = dict.fromkeys(TRACKED_POSES, PoseStamped) | {names.JOINT_TARGETS: JointState}  # from the user's nodes
 _PATIENCE = 5.0  # seconds to wait for messages that are on their way
 _GATHER = 0.03  # seconds
 _DEPTH = 2000  # messages, so that a slow disk loses none
@@ -54,9 +56,9 @@ class LoggerNode(OathNode):
             topic: self.create_subscription(kind, topic, partial(self._add_all, topic), _DEPTH, raw=True)
             for topic, kind in STREAMS.items()
         }
-        self._poses = {
-            topic: self.create_subscription(PoseStamped, topic, partial(self._add_pose, topic), TRACKER, raw=True)
-            for topic in TRACKED_POSES
+        self._others = {
+            topic: self.create_subscription(kind, topic, partial(self._add_other, topic), TRACKER, raw=True)
+            for topic, kind in _OTHERS.items()
         }
         self.create_service(StartTaskRecording, names.START_TASK_RECORDING, self._on_start)
         apart = MutuallyExclusiveCallbackGroup()  # it waits for the subscriptions' callbacks
@@ -74,9 +76,9 @@ class LoggerNode(OathNode):
         for other, stream in self._streams.items():
             for waiting in take_messages(stream):
                 self._add(other, waiting)
-        for other, stream in self._poses.items():
+        for other, stream in self._others.items():
             for waiting in take_messages(stream):
-                self._add_pose(other, waiting)
+                self._add_other(other, waiting)
         time.sleep(_GATHER)
 
     def _add(self, topic: str, data: bytes) -> None:
@@ -86,8 +88,8 @@ class LoggerNode(OathNode):
             if topic == names.JOINT_STATES:  # a backlog is still coming in
                 self._heard = time.monotonic()
 
-    def _add_pose(self, topic: str, data: bytes) -> None:
-        """At the time of its arrival, since a tracker's stamps may be the very thing that is wrong."""
+    def _add_other(self, topic: str, data: bytes) -> None:
+        """At the time of its arrival, since their stamps may be the very thing that is wrong."""
         if recorder := self._recorder:
             recorder.add(_in_bag(topic), time.time_ns(), data)
 
@@ -100,7 +102,7 @@ class LoggerNode(OathNode):
             not all(stream.get_publisher_count() for stream in self._streams.values()) and time.monotonic() < deadline
         ):
             time.sleep(0.01)
-        kinds = STREAMS | _ONCE | dict.fromkeys(TRACKED_POSES, PoseStamped)
+        kinds = STREAMS | _ONCE | _OTHERS
         types = {_in_bag(topic): f"{k.__module__.split('.')[0]}/msg/{k.__name__}" for topic, k in kinds.items()}
         once = {
             names.CALIBRATION: String(data=request.calibration),

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from oath_ros.devices.state import RobotState
 from oath_ros.devices.ur import at_rest, check_arm
 from oath_ros.safety.trial_plan import TrialPlan, way_back
+from oath_ros.settings import Control
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.robot.robot import ARM
 from oath_sim.verdict.following import REST_TOLERANCE, angles_between
@@ -51,7 +52,9 @@ class Confirmation:
             self.question = ""
 
 
-def prompt(trajectory: Trajectory, plan: TrialPlan, state: RobotState, displaced: bool) -> str:
+def prompt(
+    trajectory: Trajectory, plan: TrialPlan, state: RobotState, displaced: bool, control: Control = "open_loop"
+) -> str:
     """`displaced` says that the last trial has left an object elsewhere."""
     reference, poses = trajectory.reference, trajectory.grasp.object_poses
     move = np.degrees(np.abs(plan.target(plan.phases["grasp"]) - state.position)[ARM].max())
@@ -66,6 +69,7 @@ def prompt(trajectory: Trajectory, plan: TrialPlan, state: RobotState, displaced
         rests and f"Keep clear where the robot sets {it} down: at {'; then at '.join(rests)}.",
         "Empty the hand, which may go limp for a moment, and stand clear.",
         f"The approach turns a joint by up to {move:.0f} degrees, and the trial takes {plan.duration:.0f} s.",
+        control == "external" and "After the approach your policy drives, so path and time may differ.",
         state.arm.slider < 1 and f"The speed slider is at {state.arm.slider:.0%}.",
     )
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str))

@@ -20,12 +20,12 @@ class GripGuard:
         self._deflection, self._contrast = _deflections(plan)
         self.grips = [math.nan] * len(plan.carries)  # the last in each carry, as a share of the simulated deflection
 
-    def check(self, now: float, target: np.ndarray, state: RobotState) -> None:
-        """`target` (J,) is the last that was sent. Raises a `Fault` once the object is gone."""
+    def check(self, now: float, target: np.ndarray, state: RobotState, may_regrasp: bool = False) -> None:
+        """`target` (J,) is the last that was sent. Raises a `Fault` once the object is gone for good."""
         plan = self._plan
         carry = plan.carry(now)
         row = plan.row(now - max(plan.latency, 0))  # the hand's targets wait for a slower arm
-        if carry is None or self._contrast[row] < _LEAST_CONTRAST:
+        if carry is None or may_regrasp or self._contrast[row] < _LEAST_CONTRAST:
             self._held_at = now
             return
         # Feedback may squeeze harder than planned, and then even empty fingers meet more, of each other.

@@ -35,14 +35,14 @@ class ObjectGuard:
         """With `feedback`, the carries follow the objects that they are meant for."""
         self._watches = [_Watch(trajectory, plan, number, feedback) for number in range(len(plan.labels))]
         self._stamps: list[int] = []
-        self._states: list[tuple[float, tuple[float, ...]]] = []  # the plan's time and the arm's angles
+        self._states: list[tuple[float, tuple[float, ...], bool]] = []  # `Sample`'s time, arm and `may_regrasp`
         self.fault: Fault | None = None  # the first that was raised
         self.seen = [watch.seen for watch in self._watches]  # for each object
 
     def check(self, sample: Sample, sightings: list[Sighting]) -> list[Sighting]:
         """Call it with every sample. Return the `sightings` with a frozen tracker's marked, or raise a `Fault`."""
         self._stamps.append(sample.stamp)
-        self._states.append((sample.time, sample.state.arm.position))
+        self._states.append((sample.time, sample.state.arm.position, sample.may_regrasp))
         try:
             return [self._checked(each) for each in sightings]
         except Fault as fault:
@@ -52,8 +52,8 @@ class ObjectGuard:
     def _checked(self, sighting: Sighting) -> Sighting:
         if isinstance(sighting.pose, Fault):
             return sighting
-        time, angles = self._states[min(bisect_left(self._stamps, sighting.stamp), len(self._stamps) - 1)]
-        alive = self._watches[sighting.number].believes(time, np.array(angles), sighting.pose)
+        time, angles, may_regrasp = self._states[min(bisect_left(self._stamps, sighting.stamp), len(self._stamps) - 1)]
+        alive = self._watches[sighting.number].believes(time, np.array(angles), sighting.pose, may_regrasp)
         return sighting if alive else replace(sighting, pose=_FROZEN)
 
 
@@ -73,10 +73,10 @@ class _Watch:
         self._frozen, self._suspects = False, 0
         self.seen: list[tuple[float, np.ndarray]] = []  # each pose that is believed, with the plan's time
 
-    def believes(self, time: float, angles: np.ndarray, pose: np.ndarray) -> bool:
+    def believes(self, time: float, angles: np.ndarray, pose: np.ndarray, may_regrasp: bool) -> bool:
         """Whether a pose, which was taken with the arm at `angles`, is a new measurement. It may raise a `Fault`."""
         flange, taken = self._flange(angles), self._plan.carried[self._plan.row(time), self._number]
-        carry = self._plan.carry(time) if taken else None
+        carry = self._plan.carry(time) if taken and not may_regrasp else None
         if self._repeated is None or not np.array_equal(pose, self._repeated[0]):
             self._repeated, self._frozen = (pose, flange), False
         self._frozen |= carry is not None and self._carried(*self._repeated, flange) > _MOVED

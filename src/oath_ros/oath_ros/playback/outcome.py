@@ -10,12 +10,15 @@ from oath_ros.playback.observed import Observed, Rows
 from oath_ros.playback.stream import Run
 from oath_ros.playback.tracked import Seen, Tracked, judge_tracked
 from oath_ros.safety.trial_plan import TrialPlan
+from oath_ros.settings import Control
 from oath_sim.formats.trajectory import Trajectory
+from oath_sim.physics.replay import Replay
 from oath_sim.robot.robot import ARM, HAND
 from oath_sim.scene.forces import ON_OBJECT, ON_TABLE
 from oath_sim.scene.objects.rigid_object import labels_of
 from oath_sim.verdict.displaced import displaced
 from oath_sim.verdict.disturbed import disturbed_judgement
+from oath_sim.verdict.own_clock import own_clock_failure
 from oath_sim.verdict.rule import Judgement
 
 _ARRIVED = 0.02  # rad, for an arm that has had time to settle
@@ -73,10 +76,10 @@ def judge(run: Run, observed: Observed, trajectory: Trajectory, plan: TrialPlan,
         force_excess=run.force_excess,
     )
     if rows := observed.rows(trajectory, plan):
-        outcome = _by_rule(outcome, trajectory, run.feedback or observed.nudged(trajectory), rows)
+        outcome = _by_rule(outcome, trajectory, run.control, observed.nudged(trajectory), rows)
     elif not run.fault:
         outcome = _by_tracker(
-            outcome, judge_tracked(seen, trajectory, plan, run.feedback), plan.labels[plan.handled[-1]]
+            outcome, judge_tracked(seen, trajectory, plan, run.control == "feedback"), plan.labels[plan.handled[-1]]
         )
     if run.fault:
         shown = outcome.object_seen or run.fault.cause in ("object_lost", "not_released", "object_misplaced")
@@ -109,13 +112,21 @@ def _by_tracker(outcome: Outcome, tracked: Tracked, last: str) -> Outcome:
     return replace(outcome, time=float(failure.time), object_seen=True, object_arrived=False)
 
 
-def _by_rule(outcome: Outcome, trajectory: Trajectory, disturbed: bool, measured: Rows) -> Outcome:
-    """In a `disturbed` trial the path and the goal stay as planned, but for following the objects that they meet."""
+def _by_rule(outcome: Outcome, trajectory: Trajectory, control: Control, nudged: bool, measured: Rows) -> Outcome:
+    """With feedback or a nudge, path and goal stay as planned, but for following the objects that they meet.
+
+    A user's policy is otherwise judged as in the environment.
+    """
     reference, cell, (rows, poses, forces, joint_pos) = trajectory.reference, trajectory.cell, measured
-    if disturbed:
-        judgement = disturbed_judgement(reference := displaced(reference, cell, poses[0]), cell, rows, poses, forces)
+    if nudged or control == "feedback":
+        reference = displaced(reference, cell, poses[0])
+    if nudged or control != "open_loop":
+        judgement = disturbed_judgement(reference, cell, rows, poses, forces)
     else:
         judgement = Judgement(reference, cell, poses, forces, joint_pos=joint_pos)
+    failure = judgement.failure
+    if control == "external" and reference.recording and not nudged:
+        failure = own_clock_failure(reference, cell, Replay(joint_pos, poses, forces), len(rows))
     last, labels = reference.handled[-1], labels_of(reference.objects)
     error = float(np.linalg.norm(poses[-1, last, :3] - reference.object_poses[-1, last, :3]))
     path = judgement.following.row_errors.max(axis=0) if judgement.following else (math.nan, math.nan)
@@ -131,7 +142,7 @@ def _by_rule(outcome: Outcome, trajectory: Trajectory, disturbed: bool, measured
         table_force=float(forces[:, ON_TABLE].max()),
         object_force=float(forces[:, ON_OBJECT].max()),
     )
-    if not (failure := judgement.failure):
+    if not failure:
         reason = f"{labels[last]} arrived, {error * 1000:.0f} mm from its goal"
         return replace(outcome, object_arrived=True, reason=reason)
     lost, steps = failure.cause in _LOST, np.arange(len(rows)) * trajectory.dt

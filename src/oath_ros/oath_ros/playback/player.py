@@ -9,7 +9,7 @@ from oath_ros.fault import Fault
 from oath_ros.feedback.pose_gate import Sighting
 from oath_ros.playback.stream import Run, Sample
 from oath_ros.safety.trial_plan import TrialPlan
-from oath_ros.settings import Hardware, HardwareSettings
+from oath_ros.settings import Control, Hardware, HardwareSettings
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.scene.cell import Cell
 
@@ -47,8 +47,8 @@ class Player:
         self._child.send("look")
         return self._child.receive(_PATIENCE)
 
-    def start(self, plan: TrialPlan, feedback: bool = False) -> None:
-        self._child.send("play", plan, feedback)
+    def start(self, plan: TrialPlan, control: Control = "open_loop") -> None:
+        self._child.send("play", plan, control)
 
     def see(self, sightings: list[Sighting]) -> None:
         with contextlib.suppress(Fault):  # `follow` reports it

@@ -17,11 +17,11 @@ from oath_ros.fault import Fault
 from oath_ros.feedback.closed_loop import ClosedLoop
 from oath_ros.playback.stream import Run, Sample, stream
 from oath_ros.safety.trial_plan import TrialPlan
-from oath_ros.settings import Hardware, HardwareSettings
+from oath_ros.settings import Control, Hardware, HardwareSettings
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.scene.cell import Cell
 
-_PILOT_START = 60.0  # seconds
+_PILOT_START = 90.0  # seconds
 
 Devices = tuple[Hardware, Cell, HardwareSettings, str]  # with the ROS namespace
 
@@ -43,7 +43,7 @@ class Requests:
         return self.look()
 
     def stage(self, devices: Devices, trajectory: Trajectory) -> RobotState:
-        (self._hardware, _, self._settings, _), self._trajectory = devices, trajectory
+        (self._hardware, _, self._settings, self._namespace), self._trajectory = devices, trajectory
         self._connected(*devices).stage(trajectory)
         return self.look()
 
@@ -51,14 +51,18 @@ class Requests:
         assert self._robot
         return self._robot.look()
 
-    def play(self, plan: TrialPlan, feedback: bool) -> Run:
+    def play(self, plan: TrialPlan, control: Control) -> Run:
         assert self._robot
         trajectory, settings, self._closed_loop = self._trajectory, self._settings, None
-        if feedback:
+        if control != "open_loop":
             self._controller = self._controller or Child("oath_ros.feedback.controller_process", "controller")
-            self._controller.send("prepare", trajectory, plan, settings)
-            self._controller.receive(_PILOT_START)
-            self._closed_loop = ClosedLoop(plan, settings.feedback, self._controller)
+            self._controller.send("prepare", trajectory, plan, settings, control, self._namespace)
+            try:
+                self._controller.receive(_PILOT_START)
+            except Fault as fault:
+                self._end_controller()
+                return Run(control, fault)
+            self._closed_loop = ClosedLoop(plan, settings.feedback, self._controller, control)
         if self._hardware != "sim":
             prefer_real_time()
         run = stream(self._robot, trajectory, plan, settings, self._check_requests, self._report, self._closed_loop)

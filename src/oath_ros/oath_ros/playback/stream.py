@@ -17,7 +17,7 @@ from oath_ros.playback.clock import Clock, ticks
 from oath_ros.playback.force_guard import ForceGuard
 from oath_ros.playback.grip_guard import GripGuard
 from oath_ros.safety.trial_plan import TrialPlan
-from oath_ros.settings import HardwareSettings
+from oath_ros.settings import Control, HardwareSettings
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.robot.robot import ARM
 from oath_sim.scene.cell import robot_of
@@ -37,13 +37,14 @@ class Sample:
     state: RobotState
     intervals: list[float]  # seconds between the ticks since the last sample
     corrections: list[Correction]  # likewise
+    may_regrasp: bool = False  # see `OpenLoop`
 
 
 @dataclass(eq=False)
 class Run:
     """What happened in one stream."""
 
-    feedback: bool = False
+    control: Control = "open_loop"
     fault: Fault | None = None
     stopped_at: float = math.nan  # the monotonic time by which both devices had been told to stop
     duration: float = math.nan
@@ -69,7 +70,7 @@ def stream(
     grip, course = GripGuard(plan), closed_loop or OpenLoop(plan)
     force = ForceGuard(plan, settings.guards.force_margin if settings.guards.force else math.inf)
     run, clock, reported = (
-        Run(bool(closed_loop), tracking=np.zeros(len(names)), grips=grip.grips if settings.guards.grip else []),
+        Run(course.control, tracking=np.zeros(len(names)), grips=grip.grips if settings.guards.grip else []),
         Clock(),
         0,
     )
@@ -81,7 +82,8 @@ def stream(
         if run.last and run.command is not None:
             now = course.time
             where = plan.phase(now), now, clock.time, plan.trajectory_time(now), now / plan.duration
-            report(Sample(time.time_ns(), *where, run.command, run.last, run.intervals[reported:], course.poll()))
+            since = run.intervals[reported:], course.poll()
+            report(Sample(time.time_ns(), *where, run.command, run.last, *since, course.may_regrasp))
             reported = len(run.intervals)
 
     gc.disable()  # a collection takes several ticks
@@ -97,7 +99,7 @@ def stream(
             force.check(course.time, state.arm)
             _check_tracking(run, course, state, tolerance, names)
             if run.command is not None and settings.guards.grip:
-                grip.check(course.time, run.command, state)
+                grip.check(course.time, run.command, state, course.may_regrasp)
             if course.time >= plan.duration:
                 run.duration = time.monotonic() - start
                 break

@@ -38,7 +38,7 @@ class Tracked:
 class _Track:
     """One object's running median."""
 
-    times: np.ndarray  # (T,) seconds of the trajectory
+    times: np.ndarray  # (T,) seconds of the trajectory, which stand still in a regrasp
     poses: np.ndarray  # (T, 7)
 
 
@@ -76,7 +76,7 @@ def _track(seen: Seen, plan: TrialPlan) -> _Track | None:
         return None
     times, raw = plan.trajectory_time(np.array([time for time, _ in seen])), np.array([pose for _, pose in seen])
     poses = np.array([median_pose(raw[index : index + _MEDIAN]) for index in range(len(raw) - _MEDIAN + 1)])
-    return _Track(times[_MEDIAN // 2 :][: len(poses)], poses)
+    return _Track(np.maximum.accumulate(times)[_MEDIAN // 2 :][: len(poses)], poses)
 
 
 def _departure(

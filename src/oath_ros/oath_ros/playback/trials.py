@@ -20,7 +20,7 @@ from oath_ros.playback.stream import Sample
 from oath_ros.safety.approach import plan_approach
 from oath_ros.safety.foresight import Foresight
 from oath_ros.safety.trial_plan import TrialPlan, plan_trial
-from oath_ros.settings import Hardware, HardwareSettings
+from oath_ros.settings import Control, Hardware, HardwareSettings
 from oath_sim.errors import InputError
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.scene.cell import Cell, robot_of
@@ -57,11 +57,11 @@ class Trials:
         confirm: bool,
         tracker: PoseSource | None = None,
         namespace: str = "/",
-        feedback: bool = True,
+        control: Control = "feedback",
     ) -> None:
         """Without a `cell`, simulation takes each trajectory's own, and other hardware the default.
 
-        A `tracker` guards and judges trials, and with `feedback` it steers them. `namespace` is the ROS one.
+        A `tracker` guards and judges trials; without one, `control` is open loop. `namespace` is the ROS one.
         """
         if hardware not in ("sim", "emulated") and not confirm:
             raise InputError("confirm", "false is refused for real hardware")
@@ -70,7 +70,8 @@ class Trials:
         self.player, self._namespace = Player(namespace), namespace
         self.fault: Fault | None = None
         self._sight = ObjectTracking(settings, tracker, hardware == "sim") if tracker else None
-        self._feedback = feedback and tracker is not None
+        self._control: Control = control if tracker else "open_loop"
+        self._feedback = self._control != "open_loop"
         self._idle_cell = cell or Cell()
         self.joint_names = robot_of(self._idle_cell).joint_names  # in simulation, those of the last trial's robot
         self._admission, self._confirmation = Admission(hardware, settings, self._feedback), Confirmation()
@@ -183,7 +184,7 @@ class Trials:
             return self.player.look()
 
         def ask(state: RobotState) -> str:
-            return prompt(trajectory, plan_from(state), state, self._displaced)
+            return prompt(trajectory, plan_from(state), state, self._displaced, self._control)
 
         self._check_latch()
         state = self.player.stage(self.hardware, cell, self.settings, trajectory)
@@ -198,7 +199,7 @@ class Trials:
         with self._lock:  # a stop comes either before the start, or after it in the player's pipe
             self._check_latch()
             self._moving = True
-            self.player.start(plan, feedback)
+            self.player.start(plan, self._control)
         observed, guard = Observed(), ObjectGuard(trajectory, plan, feedback)
 
         def sampled(sample: Sample) -> None:

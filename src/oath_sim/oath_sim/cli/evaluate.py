@@ -12,7 +12,7 @@ from tabulate import tabulate
 
 from oath_sim.cli import arguments
 from oath_sim.cli.output import add_json, complain, print_json, progress_bar
-from oath_sim.control.weights import refuse_for_feedback
+from oath_sim.control.weights import weights_path
 from oath_sim.demos.dataset import BENCHMARK, select_clips
 from oath_sim.errors import InputError
 from oath_sim.formats.trajectory_file import load_trajectory
@@ -31,6 +31,8 @@ from oath_sim.retarget.evaluation import (
     summarize_disturbed,
 )
 from oath_sim.retarget.options import MAX_DRAWS, METHODS, Options
+from oath_sim.retarget.solver import policy_for
+from oath_sim.scene.cell import Cell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--harsh", action="store_true", help="also score robustness in the harsher set of worlds")
     parser.add_argument("--disturbed", action="store_true", help="also compare open loop and feedback in such worlds")
     parser.add_argument("--worlds", type=arguments.count, metavar="N", help="disturbed ones for each clip (default: 2)")
-    parser.add_argument("--feedback-policy", type=Path, metavar="FILE", help="no weights fit the scripted controller")
+    parser.add_argument("--feedback-policy", type=weights_path, metavar="FILE", help="weights for the learned control")
     parser.add_argument("--solved", type=Path, metavar="DIR", help="take a clip's trajectory from there, if it has one")
     arguments.add_method(parser, method=False)
     arguments.add_cell(parser)
@@ -57,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     entries = {entry.path: entry for entry in select_clips(args.data, args.split, not args.unclean, args.mirror)}
     EVALUATION.check(args.out / FILE_NAME)
     cell, methods = arguments.cell_from(args), list(dict.fromkeys(args.method))
-    options, scores, disturbance = arguments.options_from(args, methods[0]), [], _disturbance(args)
+    options, scores, disturbance = arguments.options_from(args, methods[0]), [], _disturbance(args, cell)
     solved = _solved(entries, args.solved, methods) if args.solved else {}
     with progress_bar(len(entries) * len(methods)) as bar:
         for method in methods:
@@ -92,16 +94,16 @@ def run(args: argparse.Namespace) -> int:
     return 2 if any(score.path is None for score in scores) else 0
 
 
-def _disturbance(args: argparse.Namespace) -> Disturbance | None:
+def _disturbance(args: argparse.Namespace, cell: Cell) -> Disturbance | None:
     if not args.disturbed:
         if args.worlds or args.feedback_policy:
             raise InputError("--worlds" if args.worlds else "--feedback-policy", "needs --disturbed")
         return None
     if (worlds := args.worlds or Disturbance.worlds) > MAX_DRAWS:
         raise InputError("--worlds", f"{worlds} is more than {MAX_DRAWS}")
-    if args.feedback_policy:
-        refuse_for_feedback(args.feedback_policy)
-    return Disturbance(worlds, args.seed, args.force)
+    policy = args.feedback_policy and args.feedback_policy.absolute()
+    policy_for(cell, Options(policy=policy))  # refuses wrong weights before any work
+    return Disturbance(worlds, args.seed, args.force, policy)
 
 
 def _solved(clips: Iterable[Path], folder: Path, methods: list[str]) -> dict[Path, Path]:

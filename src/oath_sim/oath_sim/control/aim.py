@@ -101,12 +101,18 @@ class WristAim:
         return self.to_base @ meant @ moves @ inv(meant) @ flanges
 
 
-def approach_correction(rest: np.ndarray, seen: np.ndarray, meant: np.ndarray) -> np.ndarray | None:
-    """The twist from a resting frame to the `seen` one. The object lies on the table, so only x, y and yaw count."""
+def approach_correction(
+    rest: np.ndarray, seen: np.ndarray, meant: np.ndarray, deeper: np.ndarray | None = None
+) -> np.ndarray | None:
+    """The twist from a resting frame to the `seen` one. The object lies on the table, so only x, y and yaw count.
+
+    `deeper` (3,) shifts the hand against the object first.
+    """
     twist = np.array([*(seen - rest)[:2, 3], 0, 0, 0, heading_of(seen[:3, :3] @ rest[:3, :3].T)])
     if (lengths(twist) > FAR).any():
         return None
-    return _correction(moved(rest, twist) @ inv(rest), meant)
+    shift = np.eye(4) if deeper is None else transform(np.eye(3), deeper)
+    return _correction(moved(rest, twist) @ inv(rest) @ shift, meant)
 
 
 def scaled_correction(correction: np.ndarray, share: float, held: bool) -> np.ndarray:

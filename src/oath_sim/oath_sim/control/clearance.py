@@ -20,7 +20,7 @@ class ClearanceCheck:
     def __init__(self, cell: Cell, reference: Reference) -> None:
         self._labels, self._rests = labels_of(reference.objects), rest_poses(reference)
         self._checker = CollisionChecker(cell, reference.objects, _SIGHT)
-        self._free = CollisionChecker(cell, reference.objects, free=True) if len(reference.objects) > 1 else None
+        self._free = CollisionChecker(cell, reference.objects, free=True)
 
     def spare(self, joint_pos: np.ndarray, poses: np.ndarray, planned: np.ndarray, planned_poses: np.ndarray) -> float:
         """Metres, at most a few, by which it could come nearer to anything. The hand may touch the objects."""
@@ -28,6 +28,10 @@ class ClearanceCheck:
         if gap >= _ROOM:
             return gap - _ROOM
         return gap - min(_ROOM, self._checker.nearest(planned, planned_poses, rests=self._rests).distance - 0.001)
+
+    def depth(self, joint_pos: np.ndarray, poses: np.ndarray) -> float:
+        """Metres by which the robot is in anything, the objects included."""
+        return -self._free.nearest(joint_pos, poses, -np.inf).distance
 
     def struck(
         self,
@@ -38,7 +42,7 @@ class ClearanceCheck:
         ignored: np.ndarray,
     ) -> str:
         """What messages call an object that the hand would run into, but for the `ignored` (K,); or empty."""
-        if not self._free or ignored.all():
+        if ignored.all():
             return ""
         away = np.outer(ignored, _PARKED)
         gap = self._free.nearest(joint_pos, poses + away)

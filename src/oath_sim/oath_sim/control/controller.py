@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oath_sim.control.joint_targets import TargetLimiter, arm_offset, feedback_limits, slewed_fingers
+from oath_sim.control.joint_targets import TargetLimiter, arm_offset, feedback_limits, slewed_arm, slewed_fingers
 from oath_sim.control.nominal import NominalTrajectory, nominal_trajectory
+from oath_sim.control.policy import Policy
+from oath_sim.control.policy_feedback import PolicyFeedback
 from oath_sim.control.pose_filter import MAX_DELAY, TRACKER_DELAY, ObjectPoseFilter
 from oath_sim.control.scripted_feedback import ScriptedFeedback
-from oath_sim.control.weights import refuse_for_feedback
+from oath_sim.control.weights import read_weights, weights_path
 from oath_sim.errors import InputError
 from oath_sim.formats.trajectory import Trajectory
+from oath_sim.robot.robot import ARM, HAND
 from oath_sim.signals import RATE
 
 _BEHIND = 0.005  # rad by which the limits may hold an arm joint back before the clock slows down
@@ -31,14 +34,12 @@ class Controller:
         trajectory: Trajectory | NominalTrajectory,
         *,
         delay: int = TRACKER_DELAY,
-        policy: str | Path | None = "auto",
+        policy: str | Path | Policy | None = "auto",
     ) -> None:
         """Poses are taken to be `delay` steps old.
 
-        No weights for feedback are shipped, so a `policy` of "auto", "shipped" or None is the script alone.
+        `policy` names weights that react beside the script: a file, or "shipped". None and "auto" are the script alone.
         """
-        if policy is not None and policy not in ("auto", "shipped"):
-            refuse_for_feedback(Path(policy))
         self._delay = _checked(delay)
         self.plan = plan = trajectory if isinstance(trajectory, NominalTrajectory) else nominal_trajectory(trajectory)
         self.done = self._stopping = False
@@ -46,12 +47,24 @@ class Controller:
         self._script = ScriptedFeedback(plan, self._estimates)
         self._limiter = TargetLimiter(feedback_limits(plan), plan.command[0])
         self._fingers = np.zeros(len(plan.robot.hand.joints))  # their offsets from the plan
-        self._offset = np.zeros(6)
+        self._offset, self._reaction = np.zeros((2, 6))  # the arm's: by the script, and by the policy
+        self._policy = None if (weights := feedback_policy(policy)) is None else PolicyFeedback(plan, weights)
+        self.row = 0.0  # the furthest of the trajectory's rows so far, which rises by at most 1 a step
 
     @property
-    def row(self) -> float:
-        """The trajectory's row that the last targets belong to. It never falls, and rises by at most 1 a step."""
+    def target_row(self) -> float:
+        """The row that the last targets belong to. It is `row`, but falls back for a regrasp."""
         return self._script.clock.row
+
+    @property
+    def regrasps(self) -> int:
+        """How often a failed grasp has been taken again."""
+        return self._script.regrasps
+
+    @property
+    def may_regrasp(self) -> bool:
+        """While this holds, an empty hand is no reason to stop."""
+        return self._script.may_regrasp
 
     @property
     def dropped(self) -> bool:
@@ -76,18 +89,21 @@ class Controller:
         Each object has a pose (7,), or None if none came. `delay` is these poses' own age in steps, or each one's, for
         a tracker whose latency varies.
         """
-        self._sense(joint_pos, joint_vel, object_pose, self._delay if delay is None else delay)
+        joints = self._sense(joint_pos, joint_vel, object_pose, self._delay if delay is None else delay)
         plan, script, limiter = self.plan, self._script, self._limiter
         if self.done:
             return limiter.targets.copy()
         if self._stopping:
             targets = limiter.brake()
         else:
-            planned = script.advance(behind=limiter.lag > _BEHIND)
+            before, planned = script.clock.row, script.advance(behind=limiter.lag > _BEHIND)
             if (correction := script.correction(self._offset)).any():
                 self._offset = arm_offset(plan, planned, correction, self._offset)
-            self._fingers = slewed_fingers(self._fingers, script.grip(planned))
-            targets = limiter.next(planned.command + np.concatenate([self._offset, self._fingers]))
+            reaction = self._policy_reaction(before, *joints)
+            self._reaction = slewed_arm(self._reaction, script.leeway * reaction[ARM])
+            self._fingers = slewed_fingers(self._fingers, script.grip(planned) + reaction[HAND])
+            targets = limiter.next(planned.command + np.concatenate([self._offset + self._reaction, self._fingers]))
+            self.row = max(self.row, script.clock.row)
             self._stopping = self.row >= plan.last or script.dropped or bool(script.misplaced)
         self.done = self._stopping and limiter.still
         return targets
@@ -96,19 +112,42 @@ class Controller:
         """Give the task up: the next steps brake the arm within its limits and keep the grip, until `done`."""
         self._stopping = True
 
-    def _sense(self, joint_pos: ArrayLike, joint_vel: ArrayLike, poses: Poses, delay: int | Sequence[int]) -> None:
+    def _policy_reaction(self, before: float, joint_pos: np.ndarray, joint_vel: np.ndarray) -> np.ndarray:
+        """(J,) zero without a policy, and until a pose has come."""
+        script, none = self._script, np.zeros(self.plan.robot.size)
+        if not self._policy or script.estimate.age == np.inf:
+            return none
+        if script.clock.rewinding or script.clock.row < before:
+            self._policy.restart(script.clock.grasp.rows.close)
+            return none
+        uncorrected = joint_pos - np.concatenate([self._offset, none[HAND]])
+        return self._policy.reaction(script.clock.row, before, uncorrected, joint_vel, script.estimate)
+
+    def _sense(
+        self, joint_pos: ArrayLike, joint_vel: ArrayLike, poses: Poses, delay: int | Sequence[int]
+    ) -> list[np.ndarray]:
+        """Update the objects' estimates, and return the joints' positions and velocities."""
         joints, size = [np.asarray(each, dtype=float) for each in (joint_pos, joint_vel)], self.plan.robot.size
         for name, values in zip(("joint_pos", "joint_vel"), joints, strict=True):
             if values.shape != (size,):
                 raise InputError(name, f"has the shape {values.shape}, but the robot has {size} joints")
         # Without a reading, the robot is best guessed to be where it was sent.
-        angles = joints[0] if np.isfinite(joints).all() else self._limiter.targets
-        flange, count = self.plan.flange(angles), len(self._estimates)
+        if not np.isfinite(joints).all():
+            joints = [self._limiter.targets, np.zeros(size)]
+        flange, count = self.plan.flange(joints[0]), len(self._estimates)
         if np.shape(delay) not in ((), (count,)):
             raise InputError("delay", f"must be one number, or one for each of the {count} objects")
         delays = [_checked(each) for each in np.broadcast_to(delay, count)]
         for estimate, pose, age in zip(self._estimates, _one_each(poses, count), delays, strict=True):
             estimate.update(flange, pose, age)
+        return joints
+
+
+def feedback_policy(policy: str | Path | Policy | None) -> Policy | None:
+    """The one that `Controller` runs for that argument."""
+    if policy is None or policy == "auto":
+        return None
+    return policy if isinstance(policy, Policy) else Policy(read_weights(weights_path(policy)))
 
 
 def _one_each(poses: Any, count: int) -> Sequence[ArrayLike | None]:

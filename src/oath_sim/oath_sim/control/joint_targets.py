@@ -19,6 +19,8 @@ _STIFFNESS = 7.0 / RATE  # the natural frequency with which it follows the wante
 _MOST_OFFSET = 0.8  # rad of any arm joint from the plan
 _DAMPING = Damping(turn=0.15, offset=0.012, most=_MOST_OFFSET)
 _MARGIN = 0.97  # of the cell's limits
+_MOST_REACTION = 0.15  # rad of any arm joint, by the policy
+_REACTION_SPEED = 0.3 / RATE  # rad a step, likewise
 _FINGER_SPEED = 2.5 / RATE  # rad a step by which a finger's offset from the plan changes
 
 
@@ -49,6 +51,12 @@ def arm_offset(plan: NominalTrajectory, planned: SetPoint, correction: np.ndarra
     goal = planned.aim.corrected(planned.object, planned.flange, limited(correction, MOST_CORRECTION))
     offset = damped_step(plan.robot.arm, command + offset, goal, held[:3, 3], _DAMPING, command)[0] - command
     return offset / max(1.0, np.abs(offset).max() / _MOST_OFFSET)
+
+
+def slewed_arm(offsets: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The policy's offsets (6,) of the arm, one step nearer to the `wanted` ones, and in the same direction."""
+    change = wanted / max(1.0, np.abs(wanted).max() / _MOST_REACTION) - offsets
+    return offsets + change / max(1.0, np.abs(change).max() / _REACTION_SPEED)
 
 
 def slewed_fingers(offsets: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ import numpy as np
 from oath_sim.control.aim import WristAim
 from oath_sim.control.clearance import ClearanceCheck
 from oath_sim.control.playable import rate_limited
-from oath_sim.control.rotations import matrix_of
+from oath_sim.control.rotations import difference, lengths, matrix_of
 from oath_sim.control.squeeze import firmer_grips, squeeze_offsets
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.formats.trajectory_file import check_rate
-from oath_sim.geometry import continuous_quats, to_pose
+from oath_sim.geometry import continuous_quats, inverse, to_pose
 from oath_sim.reference.reference import GraspRows, Reference
 from oath_sim.robot.robot import HAND
 from oath_sim.scene.cell import Cell, robot_of
@@ -49,6 +49,8 @@ class NominalGrasp:
     handled: int  # the number of the object that it takes
     rest: np.ndarray  # (4, 4) of that object, where the commands take it
     outline: np.ndarray  # (P, 4) balls around the gripping and the opened hand, in the flange's frame, with their radii
+    lever: np.ndarray  # (3,) from the middle of the contacts to the centre of mass, in the object's axes
+    slip: np.ndarray  # (L, 2) the most metres and rad that it has moved in the hand by each row of the replay's carry
 
 
 class NominalTrajectory:
@@ -68,6 +70,7 @@ class NominalTrajectory:
             leg.command if leg else rate_limited(self.robot.clipped(reference.joint_pos + squeeze), self.robot)
         )
         meant, played = self.frames(reference.object_poses), self.frames(known.object_poses)
+        self.joint_pos, self.played = known.joint_pos, played  # (N, J) and (N, K, 4, 4) of the verified replay
         poses, grips = to_pose(meant), firmer_grips(reference, self.model, cell, self.command, squeeze)
         poses[..., 3:] = continuous_quats(poses[..., 3:])
         columns = [self.command, *grips, known.joint_pos[:, HAND], poses.reshape(len(poses), -1)]
@@ -83,9 +86,27 @@ class NominalTrajectory:
                 number,
                 (played if aimed[rows.start, number] else meant)[rows.start, number],
                 self.aims[number].outline(known.joint_pos, rows),
+                self._lever(rows, number),
+                self._slip(rows, number),
             )
             for rows, number in zip(reference.grasps, reference.handled, strict=True)
         ]
+
+    def _lever(self, rows: GraspRows, number: int) -> np.ndarray:
+        contacts = self.reference.contacts[rows.lift]
+        levers = self.aims[number].obj.centre - contacts.object_point[contacts.flag]
+        return levers.sum(axis=0) / max(len(levers), 1)
+
+    def _slip(self, rows: GraspRows, number: int) -> np.ndarray:
+        carry = slice(rows.lift, rows.land + 1)
+        held = inverse(self.flange(self.joint_pos[carry])) @ self.played[carry, number]
+        return np.maximum.accumulate([lengths(difference(each, held[0])) for each in held])
+
+    def twist(self, row: int, number: int) -> np.ndarray:
+        """(1, 6) that object's velocity in the replay, in the base frame, and its spin in its own axes."""
+        before, now = self.played[[max(row - 1, 0), row], number]
+        shift, turn = RATE * difference(now, before).reshape(2, 3)
+        return np.concatenate([self.aims[number].to_base[:3, :3] @ shift, turn @ now[:3, :3]])[None]
 
     def frames(self, poses: np.ndarray) -> np.ndarray:
         """The objects' (..., K, 4, 4), for poses (..., K, 7) of their meshes in the base frame."""

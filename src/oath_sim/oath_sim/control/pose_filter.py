@@ -70,6 +70,10 @@ class ObjectPoseFilter:
             self.resting.add(frame)
             self.held.add(inv(self._flanges[max(-1 - delay, -len(self._flanges))]) @ frame)
 
+    def forget(self) -> None:
+        """Where the object has rested so far."""
+        self.resting = RobustPoseMean(_REST_MEMORY)
+
     def calibrate(self, height: float) -> None:
         """The resting object's centre is at `height`."""
         self._bias = float(self.resting.frame[2, 3] - height)

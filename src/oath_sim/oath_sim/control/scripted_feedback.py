@@ -6,18 +6,16 @@ from numpy.linalg import inv
 from oath_sim.control.aim import MOST_CORRECTION, approach_correction, reexpressed, scaled_correction
 from oath_sim.control.joint_targets import CorrectionFilter, arm_offset
 from oath_sim.control.neighbours import Neighbours
-from oath_sim.control.nominal import NominalGrasp, NominalTrajectory, SetPoint
+from oath_sim.control.nominal import NominalTrajectory, SetPoint
+from oath_sim.control.phase_clock import PACE, PhaseClock
 from oath_sim.control.pose_filter import ObjectPoseFilter
+from oath_sim.control.regrasp import MOST_REGRASPS, can_let_go, deeper, has_failed
 from oath_sim.control.rotations import difference, lengths, limited, moved
 from oath_sim.robot.robot import HAND
+from oath_sim.scene.settling import tilt_between
 from oath_sim.signals import RATE, ramp
 from oath_sim.verdict.between_objects import ON_TARGET
 
-_PATIENCE = 45  # steps that one wait may take
-_RESERVE = 20  # steps that are kept for regaining the full pace and for coming to rest
-_SLOWING = 0.03  # rows a step by which the pace may fall in one step
-_SPEEDING = 0.015  # rows a step by which it may rise
-_PACE = 0.9  # rows a step, which leaves some of the cell's acceleration to the corrections
 _CAREFUL_PACE = 0.4  # rows a step while the arm lags or the way is blocked
 _FIRST_POSE_STEPS = 10  # steps that it waits for the tracker's first pose
 _ENOUGH_POSES = 10  # poses that tell where the object rests
@@ -29,37 +27,10 @@ _FAR_HORIZON = 16  # rows ahead at which the wanted correction is, in turn with 
 _SLACK = np.radians([10, 2])  # of the object's turn that is left alone: on the way, and at the end of a carry
 _SLIP = np.array([0.006, np.radians(6)])  # in the hand: the grip tightens from here, and is tight at twice as much
 _DROPPED = np.array([0.06, np.radians(80)])  # likewise
+_UPRIGHT = 15.0  # degrees within which an object that was let fall can be taken again
 _BACK_OFF = 0.15  # the share of the correction that is given up at each check that finds a collision
 _RECOVER = 0.02  # the share that is regained at each check that finds room
 _RECOVER_ROOM = 0.003  # metres to spare that count as room
-
-
-class PhaseClock:
-    """Time scaling: the fractional row of the nominal trajectory, which may slow down and wait, and ends in time.
-
-    It waits only where the plan is at rest: before an approach, before the fingers close, and at a set-down.
-    """
-
-    def __init__(self, plan: NominalTrajectory) -> None:
-        self._plan = plan
-        self.row, self.steps, self.grasp = 0.0, 0, plan.grasps[0]
-        self._later: list[NominalGrasp] = plan.grasps[1:]
-        self._pace, self._waited = 1.0, 0
-
-    def tick(self, pace: float, wait: bool) -> None:
-        """Go on by about `pace` rows, unless it is to `wait` and has the time."""
-        plan, rows = self._plan, self.grasp.rows
-        spare = plan.most_steps - _RESERVE - self.steps > plan.last - self.row
-        self.steps += 1
-        if wait and spare and self._waited < _PATIENCE:
-            self._waited += 1
-            return
-        self._waited = 0
-        self._pace += float(np.clip((pace if spare else 1.0) - self._pace, -_SLOWING, _SPEEDING))
-        stops = (row for row in (rows.start, rows.close, rows.land, rows.end) if row > self.row)
-        self.row = float(min(self.row + self._pace, *stops, plan.last))
-        if self.row >= rows.end and self._later:
-            self.grasp, *self._later = self._later
 
 
 class ScriptedFeedback:
@@ -75,21 +46,41 @@ class ScriptedFeedback:
         self._wanted, self._met, self._taken = np.zeros(6), np.zeros(6), np.eye(4)
         self._share, self._blocked, self._spare = 1.0, False, np.inf
         self._offset, self._far_offset = np.zeros((2, 6))
+        self.regrasps, self._attempt = 0, 0  # in all, and of the grasp at hand
+        self._deeper = np.zeros(3)  # the shift of this attempt
 
     @property
-    def _estimate(self) -> ObjectPoseFilter:
+    def may_regrasp(self) -> bool:
+        """It is going back for a regrasp, or would if the grasp failed now."""
+        clock, estimate = self.clock, self.estimate
+        again = self._attempt < MOST_REGRASPS and estimate.age < _STALE and clock.can_rewind
+        return clock.rewinding or (again and can_let_go(clock.grasp, clock.row, estimate.flange @ estimate.held.frame))
+
+    @property
+    def leeway(self) -> float:
+        """The share of the policy's move of the wrist that is played: none once the script steers, or lacks room."""
+        return self._share * (1 - self._steering(self.clock.row))
+
+    @property
+    def estimate(self) -> ObjectPoseFilter:
+        """That of the handled object."""
         return self._estimates[self._handled]
 
     def advance(self, behind: bool) -> SetPoint:
         """One step along the plan: a slow one if the arm is `behind` its targets."""
-        estimate, clock, rows = self._estimate, self.clock, self.clock.grasp.rows
+        estimate, clock, rows = self.estimate, self.clock, self.clock.grasp.rows
         seen, unsettled = estimate.age < np.inf, bool((self.wrist.lag(self._allowed()) > _SETTLED).any())
-        if clock.row in (rows.start, rows.close):
+        if clock.row in (rows.start, rows.close) or clock.halted:
             looking = estimate.age < _STALE and (unsettled or estimate.resting.count < _ENOUGH_POSES)
             wait = looking or (not seen and clock.steps < _FIRST_POSE_STEPS)
         else:
             wait = clock.row == rows.land and unsettled
-        clock.tick(1.0 if not seen else _CAREFUL_PACE if behind or self._blocked else _PACE, wait)
+        halted, grasp = clock.halted, clock.grasp
+        clock.tick(1.0 if not seen else _CAREFUL_PACE if behind or self._blocked else PACE, wait)
+        if clock.grasp is not grasp:
+            self._attempt, self._deeper = 0, np.zeros(3)
+        if clock.halted and not halted:  # the hand has let go
+            estimate.forget()
         planned = self._plan.at(clock.row)
         if planned.handled != self._handled:
             self.wrist.restart(reexpressed(self.wrist.correction, planned.objects[self._handled], planned.object))
@@ -101,7 +92,7 @@ class ScriptedFeedback:
         return planned
 
     def correction(self, offset: np.ndarray) -> np.ndarray:
-        """(6,) of the wrist, as far as the way ahead is clear. `offset` (6,) is the arm's last."""
+        """(6,) of the wrist, as far as the way ahead is clear. `offset` (6,) is the arm's last from the plan."""
         if self.clock.steps % 2 and (offset.any() or self._neighbours.seen.any()):
             self._look_ahead(offset)
         self._offset = offset
@@ -109,10 +100,12 @@ class ScriptedFeedback:
 
     def grip(self, planned: SetPoint) -> np.ndarray:
         """(H,) offsets of the fingers. Until a pose has come there are none, as in open loop."""
-        return (planned.firm + self.tightness * (planned.tight - planned.firm)) * (self._estimate.age < np.inf)
+        if self.clock.rewinding:
+            return (self._plan.command[self.clock.grasp.rows.close] - planned.command)[HAND]
+        return (planned.firm + self.tightness * (planned.tight - planned.firm)) * (self.estimate.age < np.inf)
 
     def _aim(self, planned: SetPoint) -> None:
-        plan, estimate, grasp, row = self._plan, self._estimate, self.clock.grasp, self.clock.row
+        plan, estimate, grasp, row = self._plan, self.estimate, self.clock.grasp, self.clock.row
         rows = grasp.rows
         self.misplaced = self.misplaced or self._neighbours.update(int(row), planned)
         first = next(each for each in plan.grasps if each.handled == grasp.handled)
@@ -120,22 +113,32 @@ class ScriptedFeedback:
             enough = estimate.resting.count >= 2 * _ENOUGH_POSES or (row > rows.close and estimate.resting.sure)
             if enough and approach_correction(grasp.rest, estimate.resting.frame, planned.object) is not None:
                 estimate.calibrate(grasp.rest[2, 3])
-        if row <= rows.close:
-            self.tightness = 0.0
-            if (
-                estimate.resting.sure
-                and (met := approach_correction(grasp.rest, estimate.resting.frame, planned.object)) is not None
-            ):
-                self._wanted = self._met = met
+        if row <= rows.close or self.clock.rewinding:
+            self.tightness = float(self._attempt > 0)
+            if estimate.resting.sure:
+                self._meet(planned)
         elif row <= rows.lift:  # the fingers move the object, and a wrist that followed it would push it further
             self._taken = estimate.held.frame if estimate.held.count else inv(planned.flange) @ planned.object
         elif row <= rows.land and estimate.age == 0:
             slip = lengths(difference(estimate.held.frame, self._taken))  # in the hand, since the lift
             self.tightness = max(self.tightness, min((slip / _SLIP).max() - 1, 1.0))
-            if (slip > _DROPPED).any():
+            if self.may_regrasp and has_failed(grasp, row, slip):
+                self.regrasps, self._attempt, self.clock.rewinding = self.regrasps + 1, self._attempt + 1, True
+                estimate.forget()
+                self._deeper = deeper(plan, grasp, self._attempt)
+            elif (slip > _DROPPED).any():
                 self.dropped = True
-                return
-            self._carry(row)
+            else:
+                self._carry(row)
+
+    def _meet(self, planned: SetPoint) -> None:
+        """Move the grasp to where the object lies. One that has fallen over, or out of reach, is not taken again."""
+        rest, seen = self.clock.grasp.rest, self.estimate.resting.frame
+        met = approach_correction(rest, seen, planned.object, self._deeper)
+        if met is not None:
+            self._wanted = self._met = met
+        if self._attempt and self.estimate.resting.count >= _ENOUGH_POSES:
+            self.dropped = met is None or tilt_between(seen, rest) > _UPRIGHT
 
     def _carry(self, row: float) -> None:
         """Steer the held object to its path, which follows the objects that it is meant for."""
@@ -143,15 +146,19 @@ class ScriptedFeedback:
         rows, ahead, target = grasp.rows, self._plan.at(later), self._neighbours.target(int(later))
         slack = float(np.interp(row, [rows.land - 2 * RATE, rows.land - RATE], _SLACK)) if target is None else _SLACK[1]
         goal = self._neighbours.goal(int(later), ahead)
-        wanted = ahead.aim.carrying(goal, ahead.flange, self._estimate.held.frame, grasp.outline, slack)
+        wanted = ahead.aim.carrying(goal, ahead.flange, self.estimate.held.frame, grasp.outline, slack)
         if wanted is not None:
-            lifted = ramp(np.array(row), rows.lift + 6, min(rows.lift + RATE, (rows.lift + rows.land) // 2))
-            self._wanted = self._met + lifted * (reexpressed(wanted, goal, ahead.object) - self._met)
+            self._wanted = self._met + self._steering(row) * (reexpressed(wanted, goal, ahead.object) - self._met)
         if target is not None:
             short = lengths(self._wanted - limited(self._allowed(), MOST_CORRECTION))[0]
             if wanted is None or short > ON_TARGET:
                 carried, other = (self._plan.labels[number] for number in (grasp.handled, target))
                 self.misplaced = f"{carried} cannot be brought to {other} where that stands"
+
+    def _steering(self, row: float) -> float:
+        """From 0 to 1 in the first second of a carry."""
+        rows = self.clock.grasp.rows
+        return float(ramp(np.array(row), rows.lift + 6, min(rows.lift + RATE, (rows.lift + rows.land) // 2)))
 
     def _allowed(self) -> np.ndarray:
         return scaled_correction(self._wanted, self._share, self.clock.row > self.clock.grasp.rows.lift)
@@ -173,8 +180,8 @@ class ScriptedFeedback:
         obj = ahead.object
         if row <= rows.lift:
             obj = obj @ moved(np.eye(4), self._met)
-        elif row <= rows.land and clock.row > rows.lift and self._estimate.held.sure:
-            obj = obj @ moved(np.eye(4), correction) @ inv(obj) @ ahead.flange @ self._estimate.held.frame
+        elif row <= rows.land and clock.row > rows.lift and self.estimate.held.sure:
+            obj = obj @ moved(np.eye(4), correction) @ inv(obj) @ ahead.flange @ self.estimate.held.frame
         posture = ahead.command.copy()
         posture[HAND] = ahead.fingers
         corrected = posture + np.concatenate([offset, 0 * ahead.fingers])
@@ -184,7 +191,7 @@ class ScriptedFeedback:
         spare = plan.guard.spare(*postures)
         ignored = ~self._neighbours.seen | plan.targets.carried[int(row)]
         # Far ahead, only a hand that is on its way to a known object keeps the correction that it has now.
-        reaching = row <= rows.lift and self._handled == clock.grasp.handled and self._estimate.resting.sure
+        reaching = row <= rows.lift and self._handled == clock.grasp.handled and self.estimate.resting.sure
         if (reaching or not far) and (struck := plan.guard.struck(*postures, ignored)):
             self.misplaced = f"the hand would hit {struck} where that stands"
         self._blocked = spare < 0 < self._share

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -95,9 +95,3 @@ def refuse_residual(source: str | Path, feedback: object) -> None:
     if feedback:
         step = "leave it out, and the scripted controller runs alone; to train, take a recipe without `feedback`"
         raise InputError(source, f"is for the feedback residual, which has been removed: {step}")
-
-
-def refuse_for_feedback(path: Path) -> NoReturn:
-    """Say why the weights in `path` cannot run in the controller."""
-    refuse_residual(path, read_weights(path).recipe.get("feedback"))
-    raise InputError(path, "is a policy for planning, as with --policy; feedback is the scripted controller's alone")

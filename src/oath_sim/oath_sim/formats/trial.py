@@ -35,7 +35,7 @@ _TOPICS: tuple[str, ...] = (
     "task_outcome",
 )
 _TRACKED = ("tracked_pose", *(f"tracked_pose_{number}" for number in range(1, MAX_OBJECTS)))
-_TOPICS += (*_TRACKED, "correction")
+_TOPICS += (*_TRACKED, "correction", "joint_targets")
 _POSE = attrgetter(*(f"position.{axis}" for axis in "xyz"), *(f"orientation.{axis}" for axis in "wxyz"))
 
 
@@ -47,7 +47,7 @@ class TimeSeries:
 
 @dataclass(frozen=True, eq=False)
 class FeedbackLog:
-    """The steps of a trial with `control:=feedback`."""
+    """The steps of a trial with `control:=feedback` or `external`."""
 
     joints: TimeSeries  # (T, J) rad that were added to the planned targets
     shift: TimeSeries  # (T,) metres by which they moved the hand
@@ -57,6 +57,7 @@ class FeedbackLog:
     dropouts: list[str]  # for each step, why it had none; else empty
     limits: list[str]  # and what held the controller back
     poses_heard: int  # of all objects, believed or not
+    external: bool = False  # a user's policy gave the targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,8 @@ class Trial:
     def disturbed(self) -> bool:
         """It is judged as the disturbed worlds are, against the path and the goal where they were planned."""
         poses = self.object_poses.values
-        return bool(self.feedback or (self.trajectory and len(poses) and nudged(self.trajectory.reference, poses[0])))
+        steered = self.feedback and not self.feedback.external
+        return bool(steered or (self.trajectory and len(poses) and nudged(self.trajectory.reference, poses[0])))
 
     @property
     def stopped(self) -> bool:
@@ -201,6 +203,7 @@ def _trial(folder: Path, heard: dict[str, list[tuple[int, Any]]]) -> Trial:
             dropouts=[each.dropout for _, each in steps],
             limits=[each.limit for _, each in steps],
             poses_heard=sum(len(heard[topic]) for topic in _TRACKED),
+            external=bool(heard["joint_targets"]),
         )
     return Trial(
         name=folder.resolve().name,

@@ -59,11 +59,11 @@ class ClosedLoop:
 
     def play(self, targets: np.ndarray) -> None:
         self.world.advance(targets)
-        self.rows.append(self.controller.row)
+        self.rows.append(self.controller.target_row)
 
     def error(self) -> np.ndarray:
         """(2,) the metres and radians between the handled object and its plan."""
-        planned = self.controller.plan.at(self.controller.row)
+        planned = self.controller.plan.at(self.controller.target_row)
         return lengths(difference(planned.object, planned.aim.frames(self.world.object_poses[-1][planned.handled])))
 
     def failure(self) -> Failure | None:

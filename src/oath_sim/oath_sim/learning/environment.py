@@ -13,6 +13,7 @@ from oath_sim.errors import InputError
 from oath_sim.learning import pull_test, rewards
 from oath_sim.learning.arm_lag import ArmLag
 from oath_sim.learning.recipe import EpisodeSettings, Recipe
+from oath_sim.learning.tracker_lag import TrackerLag
 from oath_sim.physics.simulator import CpuSimulator, Simulator
 from oath_sim.reference.reference import Reference
 from oath_sim.robot.robot import HAND
@@ -67,6 +68,7 @@ class Environment:
         self._pulls = np.zeros((self.count, 3))  # the direction of each one's pull-out test, or zero
         self._privileged = np.zeros((self.count, PRIVILEGED), dtype=np.float32)
         self._lag = ArmLag(self.count, recipe.episodes.randomization.arm_lag)
+        self._tracker = TrackerLag(self.count)
         table = reference_rows(references[0], self._model, cell, recipe.inputs, recipe.actions)
         self.commander = Commander(self.count, table, cell, recipe.inputs, recipe.actions)
         self._reset(np.arange(len(self._members)))
@@ -76,11 +78,14 @@ class Environment:
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
         """The policy's inputs, whose noise a group shares, and the critic's."""
-        state = self.simulator.state()
+        state, groups, size = self.simulator.state(), *self._members.shape
+        if self._recipe.episodes.tracked:
+            held = self.commander.table.since_lift[self.commander.row, 0] > 0
+            state = self._tracker.seen(state, held, self._random.standard_normal((groups, 6)).repeat(size, axis=0))
         misplaced = replace(state, object_position=state.object_position + self._unseen)
         seen = observe(self._terms, self.commander.context(misplaced))
-        noise = self._random.standard_normal((len(self._members), len(self._noise))) * self._noise
-        noisy = seen + np.repeat(noise.astype(np.float32), self._members.shape[1], axis=0)
+        noise = self._random.standard_normal((groups, len(self._noise))) * self._noise
+        noisy = seen + np.repeat(noise.astype(np.float32), size, axis=0)
         return noisy, np.hstack([seen, self._privileged]) if self._recipe.ppo.privileged_critic else noisy
 
     @property
@@ -91,6 +96,7 @@ class Environment:
 
     def step(self, action: np.ndarray) -> Step:
         commander, recipe, playing, previous = self.commander, self._recipe, self.playing, self.commander.residual
+        self._tracker.remember(self.simulator.state())
         self.simulator.pull(pull_test.pull_forces(self._pulls, commander.table, commander.row))
         commands = self._lag.received(commander.advance(action, recipe.actions.period)) + self._bias
         forces = np.zeros((self.count, recipe.actions.period, 2))
@@ -120,7 +126,7 @@ class Environment:
         self.failure_rate[self._drawn[told]] += _MEMORY * (failed[told] - self.failure_rate[self._drawn[told]])
         chosen = members[np.arange(len(members)), (playing * (1 + self._random.random(members.shape))).argmax(axis=1)]
         sources, envs = np.repeat(chosen[going], members.shape[1]), members[going].ravel()
-        for part in (self.simulator, self.commander, self._lag):
+        for part in (self.simulator, self.commander, self._lag, self._tracker):
             part.branch(sources, envs)
         self._privileged[envs] = self._privileged[sources]
         self._reset(np.flatnonzero(~going))
@@ -148,6 +154,8 @@ class Environment:
         scenes = np.array([self._scenes[part.objects] for part in drawn])
         unseen = episodes.unseen_offset * random.uniform(-1, 1, (len(groups), 2))
         pulls = pull_test.draw_directions(len(groups), episodes.pulled, random)
+        tracked, bias = random.random(len(groups)) < episodes.tracked, random.uniform(-1, 1, (len(groups), 3))
+        unseen[tracked] = 0  # the bias takes its place
 
         envs, each = self._members[groups].ravel(), np.repeat(np.arange(len(groups)), size)
         rows, worlds = self._first[envs] + rows[each], worlds[each]
@@ -156,6 +164,7 @@ class Environment:
             envs, scenes[each], commander.table.joint_pos[rows], [poses[place] for place in each], worlds
         )
         self._lag.reset(envs, commander.command[envs], worlds.arm_lag)
+        self._tracker.reset(envs, self.simulator.state(), tracked[each], bias[each])
         self._left[envs] = np.minimum(commander.table.left[rows], round(episodes.seconds * RATE))
         self._pull_out(envs, pulls[each])
         self._bias[envs, 0, HAND], self._unseen[envs, :2] = worlds.hand_offset, unseen[each]
@@ -166,7 +175,7 @@ class Environment:
         """End their episodes with the test. What slides, or is set down before the test would end, gets none."""
         table, rows = self.commander.table, self.commander.row[envs]
         seconds = pull_test.END - table.since_lift[rows, 0]
-        tested = directions.any(axis=1) & ~table.sliding[rows, 0] & (0 < seconds)
+        tested = directions.any(axis=1) & ~table.sliding[rows, 0] & (seconds > 0)
         tested &= seconds < -table.since_landing[rows, 0]
         self._pulls[envs] = directions * tested[:, None]
         self._left[envs[tested]] = np.minimum(self._left[envs], np.round(seconds * RATE))[tested]

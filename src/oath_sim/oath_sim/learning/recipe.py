@@ -73,6 +73,7 @@ class EpisodeSettings(Settings):
     # For a grasp that always fails, friction is multiplied and mass divided by up to 1 + this.
     assistance: NonNegativeFloat = 0.0
     pulled: float = Field(default=0.0, ge=0, le=1)  # the share of episodes that end in a pull-out test
+    tracked: float = Field(default=0.0, ge=0, le=1)  # and of those in which the object is seen as through a tracker
     randomization: Perturbation = Perturbation(position=0)
     observation_noise: NonNegativeFloat = 1.0  # a factor on each input's own noise
     unseen_offset: NonNegativeFloat = 0.0  # metres either way in x and y by which the object is not where it is seen

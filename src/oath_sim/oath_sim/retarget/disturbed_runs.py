@@ -10,6 +10,7 @@ import numpy as np
 
 from oath_sim.control.controller import Controller
 from oath_sim.control.nominal import nominal_trajectory
+from oath_sim.control.weights import SHIPPED
 from oath_sim.errors import OathError
 from oath_sim.files import cache_dir, write_text
 from oath_sim.findings import Failure
@@ -21,6 +22,8 @@ from oath_sim.physics.perturbation import Worlds
 from oath_sim.physics.pose_tracker import PoseTracker
 from oath_sim.physics.replay import CpuReplayer, replay
 from oath_sim.retarget.evaluation import ClipScore
+from oath_sim.retarget.options import Options
+from oath_sim.retarget.solver import policy_for
 from oath_sim.verdict.robustness import lost_beyond
 from oath_sim.verdict.rule import fatal_failure
 from oath_sim.verdict.verification import Verifier
@@ -28,6 +31,7 @@ from oath_sim.workers import ATTEMPTS, map_processes, map_ray
 
 OPEN_LOOP = "open loop"
 SCRIPTED = "scripted"
+LEARNED = "learned"  # the policy beside the script
 Causes = dict[str, list[str]]  # for each control, the cause of its failure in each world, or "" for a success
 
 
@@ -36,6 +40,7 @@ class Disturbance:
     worlds: int = 2  # for each trajectory
     seed: int = 0
     force: bool = False  # play again what an earlier run has played
+    policy: Path | None = None  # in place of the shipped one
 
 
 _Task = tuple[Path, Disturbance]
@@ -65,7 +70,7 @@ def with_disturbed(
 def _causes(task: _Task) -> Causes:
     """For one trajectory's file. Results are kept in the cache, under everything that they depend on."""
     path, disturbance = task
-    key = fingerprint(program_fingerprint(), path, disturbance.worlds, disturbance.seed)
+    key = fingerprint(program_fingerprint(), path, disturbance.worlds, disturbance.seed, disturbance.policy or SHIPPED)
     stored = cache_dir() / "disturbed" / f"{key[:32]}.json"
     if not disturbance.force:
         with suppress(OSError, ValueError):
@@ -81,8 +86,9 @@ def _causes(task: _Task) -> Causes:
 
 def disturbed_failures(trajectory: Trajectory, disturbance: Disturbance) -> dict[str, list[Failure | None]]:
     reference = trajectory.reference
+    policy = policy_for(trajectory.cell, Options(policy=disturbance.policy))
     if fatal := fatal_failure(reference):
-        return {control: [fatal] * disturbance.worlds for control in (OPEN_LOOP, SCRIPTED)}
+        return {control: [fatal] * disturbance.worlds for control in (OPEN_LOOP, SCRIPTED, *[LEARNED] * bool(policy))}
     verifier, plan = Verifier(reference, trajectory.cell), nominal_trajectory(trajectory)
 
     def open_loop(world: Worlds, trackers: list[PoseTracker]) -> Failure | None:
@@ -92,9 +98,10 @@ def disturbed_failures(trajectory: Trajectory, disturbance: Disturbance) -> dict
 
     plays: dict[str, Callable[[Worlds, list[PoseTracker]], Failure | None]] = {
         OPEN_LOOP: open_loop,
-        SCRIPTED: lambda *drawn: ClosedLoop(Controller(plan), verifier, *drawn).failure(),
+        SCRIPTED: lambda *drawn: ClosedLoop(Controller(plan, policy=None), verifier, *drawn).failure(),
     }
-
+    if policy:
+        plays[LEARNED] = lambda *drawn: ClosedLoop(Controller(plan, policy=policy), verifier, *drawn).failure()
     return {
         control: [play(*disturbed_draw(trajectory, disturbance.seed, n)) for n in range(disturbance.worlds)]
         for control, play in plays.items()

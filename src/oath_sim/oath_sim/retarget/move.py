@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from oath_sim.errors import InputError, OutOfReach
@@ -70,7 +71,21 @@ def move_one(
     result = solve(candidates, where, replace(options, method="search", policy=None, grasp=grasp), report)
     metrics = result.metrics | {"cpu_seconds": time.process_time() - used, "moved": 1.0}
     kept = source if result.origin == "moved" else result
+    result = _signed_as(result, source)
     return replace(result, method=source.method, policy_hash=kept.policy_hash, origin=kept.origin, metrics=metrics)
+
+
+def _signed_as(moved: Trajectory, source: Trajectory) -> Trajectory:
+    """With each object's quaternions on the side of the `source`'s, since a learned policy reads their signs."""
+    signs, starts = np.ones_like(start := source.grasp.object_poses[0]), moved.grasp.object_poses[0]
+    signs[np.vecdot(start[:, 3:], starts[:, 3:]) < 0, 3:] = -1
+    reference, grasp, back = moved.reference, moved.grasp, moved.put_back
+    return replace(
+        moved,
+        reference=replace(reference, object_poses=signs * reference.object_poses),
+        grasp=replace(grasp, object_poses=signs * grasp.object_poses),
+        put_back=back and replace(back, object_poses=signs * back.object_poses),
+    )
 
 
 def moved_candidates(

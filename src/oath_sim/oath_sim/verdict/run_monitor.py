@@ -17,9 +17,15 @@ from oath_sim.verdict.own_clock import most_steps, own_clock_failure
 from oath_sim.verdict.rule import row_force_limits
 from oath_sim.verdict.verification import Verifier
 
-_LOOK = RATE // 2  # rows between two looks at paths and collisions, each of which covers all rows since the last
+AT_REST_ROWS = RATE // 2  # and between two looks at paths and collisions, each of which covers all rows since the last
 _ARM_AT_REST = 0.02  # rad within which an arm joint's targets stay for that long, once the robot is done
 _HAND_AT_REST = 0.1  # rad, for a finger joint
+
+
+def at_rest(command: np.ndarray) -> bool:
+    """Whether a policy's targets (R, J) of the last `AT_REST_ROWS` say that it is done."""
+    spans = np.ptp(command, axis=0)
+    return bool(spans[ARM].max() < _ARM_AT_REST and spans[HAND].max() < _HAND_AT_REST)
 
 
 class RunMonitor:
@@ -47,7 +53,7 @@ class RunMonitor:
         world, reference = self._world, self._verifier.reference
         if world.diverged or (forces >= self._most_force).any():
             return True
-        if len(world.command) <= self._seen + _LOOK:
+        if len(world.command) <= self._seen + AT_REST_ROWS:
             return False
         command, poses = self._look()
         poses[0] = world.object_poses[0]  # from which displacements count
@@ -55,8 +61,7 @@ class RunMonitor:
         self._frames = following.reached(self._frames)[-1]
         if self._collision or not self._frames.any() or bystander_failure(reference, poses):
             return True
-        spans = np.ptp(command, axis=0)
-        if not (self._frames[-1] and spans[ARM].max() < _ARM_AT_REST and spans[HAND].max() < _HAND_AT_REST):
+        if not (self._frames[-1] and at_rest(command)):
             return False
         failure = own_clock_failure(reference, self._verifier.cell, world.played(), len(world.command))
         return not failure or failure.cause == OTHER_GRASP

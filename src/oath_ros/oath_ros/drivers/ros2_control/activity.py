@@ -7,8 +7,8 @@ which only an installed ros2_control brings.
 from diagnostic_msgs.msg import DiagnosticArray
 
 from oath_ros.devices.subscription import take_messages
-from oath_ros.drivers.ros2_control.link import Link
 from oath_ros.fault import Fault
+from oath_ros.link import Link
 from oath_ros.names import DIAGNOSTICS
 
 _MANAGER = "/controller_manager"  # how the controller manager's node name ends

@@ -10,8 +10,8 @@ from std_msgs.msg import Float64MultiArray
 
 from oath_ros.devices.realtime import Age
 from oath_ros.devices.subscription import take_messages
-from oath_ros.drivers.ros2_control.link import NODE, Link
 from oath_ros.fault import Fault, stale
+from oath_ros.link import NODE, Link
 from oath_ros.settings import ForwardController
 
 _HELD_WITHIN = 0.03  # rad, which at a wrist moves the fingertips by about 5 mm

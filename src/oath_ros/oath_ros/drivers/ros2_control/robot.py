@@ -14,11 +14,11 @@ from oath_ros.devices.ur import PLAYING, ArmState, check_arm, check_start, check
 from oath_ros.drivers.ros2_control.activity import check_active
 from oath_ros.drivers.ros2_control.forward import Joints
 from oath_ros.drivers.ros2_control.hand import ForwardHand
-from oath_ros.drivers.ros2_control.link import Link
 from oath_ros.drivers.ros2_control.ur_status import UrStatus
 from oath_ros.drivers.ros2_control.wrench import Wrench
 from oath_ros.drivers.wuji.hand import WujiHand
 from oath_ros.fault import Fault
+from oath_ros.link import Link
 from oath_ros.settings import HardwareSettings
 from oath_sim.errors import InputError
 from oath_sim.formats.trajectory import Trajectory

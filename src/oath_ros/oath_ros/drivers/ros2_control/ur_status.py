@@ -10,8 +10,8 @@ from std_msgs.msg import Bool, Float64
 from oath_ros.devices.realtime import Age
 from oath_ros.devices.subscription import take_messages
 from oath_ros.devices.ur import PAUSED, STOPPED, ArmState, Safety
-from oath_ros.drivers.ros2_control.link import Link
 from oath_ros.fault import Fault
+from oath_ros.link import Link
 from oath_ros.settings import ArmController
 
 SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"  # `ur_robot_driver`'s topic

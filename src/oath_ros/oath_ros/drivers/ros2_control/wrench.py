@@ -5,8 +5,8 @@ from geometry_msgs.msg import WrenchStamped
 
 from oath_ros.devices.realtime import Age
 from oath_ros.devices.subscription import take_messages
-from oath_ros.drivers.ros2_control.link import Link
 from oath_ros.fault import Fault
+from oath_ros.link import Link
 from oath_ros.settings import ArmController
 
 WRENCH = "force_torque_sensor_broadcaster/wrench"

@@ -32,7 +32,8 @@ def feedback_sections(trial: Trial, timeline: Timeline) -> list[Section]:
         charts.Panel("fingers (°)", (times, angles[:, HAND].max(axis=1))),
     ]
     note = (
-        "How far feedback moved the hand from its plan, and the most that it added to any joint's target. "
+        f"How far {'the policy' if feedback.external else 'feedback'} moved the hand from its plan, "
+        "and the most that it added to any joint's target. "
         f"Of {len(times):,} steps, {_counted(feedback.limits)} were held back by a limit. "
         f"A step took {np.median(feedback.step_time.values) * 1000:.1f} ms in the median."
     )

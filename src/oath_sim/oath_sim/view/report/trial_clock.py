@@ -10,6 +10,7 @@ from oath_sim.view.timeline import KeyMoment, Span, Timeline, timeline_of
 from oath_sim.view.wording import words
 
 PLAYING = "grasp"  # the player's phase for all of a trajectory's rows
+_REWOUND = 0.3  # seconds of the trajectory
 _PHASE_NAMES = {"approach": "approach to the start", "hold": "wait", "put_back": "way back"}
 
 
@@ -39,6 +40,13 @@ def row_times(trial: Trial) -> np.ndarray:
     return _on_trial_clock(trial, rows[rows <= clock.values.max()])
 
 
+def regrasp_times(trial: Trial) -> list[float]:
+    """When the trajectory began to be played backward, by more than a policy's phase wavers."""
+    clock = trial.trajectory_time
+    behind = np.maximum.accumulate(clock.values) - clock.values > _REWOUND
+    return clock.times[1:][behind[1:] & ~behind[:-1]].tolist()
+
+
 def _segments(trial: Trial, start: float, end: float) -> list[Span]:
     assert trial.trajectory
     reached = max(trial.trajectory_time.values.max(), 0)
@@ -50,4 +58,5 @@ def _segments(trial: Trial, start: float, end: float) -> list[Span]:
 
 def _on_trial_clock(trial: Trial, seconds: np.ndarray) -> np.ndarray:
     clock = trial.trajectory_time
-    return np.interp(seconds, clock.values, np.minimum(clock.times, trial.last_tick or 0.0))
+    last_pass = np.minimum.accumulate(clock.values[::-1])[::-1]  # of those that a regrasp played twice
+    return np.interp(seconds, last_pass, np.minimum(clock.times, trial.last_tick or 0.0))

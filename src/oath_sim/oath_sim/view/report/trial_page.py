@@ -14,7 +14,7 @@ from oath_sim.view.report import charts
 from oath_sim.view.report.feedback_sections import disturbed_error, disturbed_figure, feedback_sections
 from oath_sim.view.report.page import Page, Section
 from oath_sim.view.report.trajectory_page import error_section
-from oath_sim.view.report.trial_clock import PLAYING, row_times, trial_timeline
+from oath_sim.view.report.trial_clock import PLAYING, regrasp_times, row_times, trial_timeline
 from oath_sim.view.story import Figure, about, measured_figures, object_errors
 from oath_sim.view.timeline import Timeline
 from oath_sim.view.wording import DASH, figure, joint_groups, slot_names, with_cause, words
@@ -28,7 +28,7 @@ def trial_page(trial: Trial) -> Page:
         sections += [*_joints(trial, timeline), *_ticks(trial, timeline)]
         sections += _planned_contacts(trial, timeline)
     played = [f"{outcome['hardware']} hardware at {outcome['speed']:.0%} speed"] if outcome else []
-    played += ["with feedback"] if trial.feedback else []
+    played += ["by a policy" if trial.feedback.external else "with feedback"] if trial.feedback else []
     headline, verdict = _verdict(trial, timeline)
     return Page(
         kind="trial",
@@ -97,6 +97,7 @@ def _events(trial: Trial, timeline: Timeline) -> Section:
                 f" A time within a reason counts from the trajectory's first row, which was played at {rows[0]:.2f} s."
             )
         events += [(time, f"Phase: {words(phase)}", "") for time, phase in trial.phases]
+        events += [(time, "Goes back to grasp again", "") for time in regrasp_times(trial)]
     if trial.stopped:
         played, held = len(row_times(trial)), ""
         if trial.trajectory and 0 < played < len(flags := trial.trajectory.reference.contacts.flag):

@@ -1,4 +1,4 @@
-"""The player's own node in the lab's graph. Nothing spins it: a thread of callbacks would hold up the ticks."""
+"""A real-time process's own node in the graph. Nothing spins it: a thread of callbacks would hold up the ticks."""
 
 import logging
 import time
@@ -21,14 +21,14 @@ _LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Link:
-    def __init__(self, namespace: str, patience: float, ros_arguments: Sequence[str] = ()) -> None:
+    def __init__(self, namespace: str, patience: float, ros_arguments: Sequence[str] = (), name: str = NODE) -> None:
         """`patience` is the seconds that anything in the graph may take to appear or to answer."""
         confine_discovery()
         self._warned: set[str] = set()
         self._context, self.patience = rclpy.Context(), patience
         rclpy.init(context=self._context, args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node(
-            NODE, context=self._context, namespace=namespace, enable_rosout=False, start_parameter_services=False
+            name, context=self._context, namespace=namespace, enable_rosout=False, start_parameter_services=False
         )
 
     def listen(self, kind: Any, topic: str, *, latched: bool = False) -> Subscription:
