@@ -1,7 +1,6 @@
 """`oath generate`"""
 
 import argparse
-from dataclasses import fields
 from pathlib import Path
 
 from oath_sim.cli import arguments
@@ -42,6 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar=metavar,
             help=meaning,
         )
+    parser.add_argument(
+        "--recoveries",
+        type=float,
+        nargs="?",
+        const=0.5,
+        default=Variation.recoveries,
+        metavar="SHARE",
+        help="disturb the robot in that share of the episodes (0.5 if none is given), and record its way back",
+    )
     arguments.add_cell(parser)
     arguments.add_demonstration(parser)
     arguments.add_grasp(parser)
@@ -50,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    variation = Variation(**{key.name: getattr(args, f"vary_{key.name}") for key in fields(Variation)})
+    variation = Variation(**{name: getattr(args, f"vary_{name}") for name in _RANGES}, recoveries=args.recoveries)
     try:
         with counting("episodes") as progress:
             tally = generate_episodes(

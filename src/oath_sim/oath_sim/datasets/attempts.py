@@ -1,14 +1,18 @@
 """What a worker does for one episode: draw, move and verify, until an attempt passes."""
 
 import logging
+import zlib
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from oath_sim.datasets.arrangement import arrangement_of, overlap_in
 from oath_sim.datasets.augmentation import drawn_poses, with_drawn_mass
 from oath_sim.datasets.episodes import Attempt, Dropped, Episode, save_episode
+from oath_sim.datasets.recovery import with_recoveries
 from oath_sim.datasets.sources import Source, solve_source, solve_variant
 from oath_sim.datasets.start_range import centred_in_reach
 from oath_sim.datasets.variation import Draw, own_draw
@@ -78,10 +82,16 @@ def _episode(slot: EpisodeJob, tries: int) -> Episode | Dropped:
             source.options.seed, source.name, slot.number, number, arrangement_of(first).stacks
         )
         trajectory, attempt = _attempt(source, first, draw)
+        targets = None
+        if trajectory and source.variation.recovers(slot.number):
+            seed = [source.options.seed, zlib.crc32(source.name.encode()), slot.number, number]
+            trajectory, targets = with_recoveries(trajectory, np.random.default_rng(seed))
+            if not (verdict := trajectory.grasp.verdict).success:
+                trajectory, attempt = None, Attempt(draw=draw, cause="not_recovered", reason=verdict.reason)
         attempts.append(attempt)
         if trajectory:
             episode = Episode(run=slot.run, clip=source.name, seconds=trajectory.duration, attempts=attempts)
-            save_episode(trajectory, episode, slot.path)
+            save_episode(trajectory, episode, slot.path, targets)
             return episode
     cause, count = Counter(attempt.cause for attempt in attempts).most_common(1)[0]
     example = next(attempt.reason for attempt in attempts if attempt.cause == cause)

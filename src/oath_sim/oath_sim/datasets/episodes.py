@@ -20,6 +20,7 @@ from oath_sim.outputs import LEDGER, TRAJECTORY
 LEDGER_NAME = "episodes.json"
 MAX_EPISODES = 1_000_000
 _KEY = "episode"
+_TARGETS = "recovery_targets"
 _NAME = re.compile(r"episode_(\d{6})\.npz")
 
 
@@ -127,13 +128,25 @@ def episode_indices(folder: Path) -> list[int]:
     return sorted(int(match[1]) for path in folder.iterdir() if (match := _NAME.fullmatch(path.name)))
 
 
-def save_episode(trajectory: Trajectory, episode: Episode, path: Path) -> None:
+def save_episode(trajectory: Trajectory, episode: Episode, path: Path, targets: np.ndarray | None = None) -> None:
+    """`targets` (N, J) are those of an episode with recoveries, before its commands were disturbed."""
     with TRAJECTORY.writing(path) as scratch:
         save_trajectory(trajectory, scratch)
         with zipfile.ZipFile(scratch, "a") as archive:
+            if targets is not None:
+                _append(archive, _TARGETS, targets)
             text = episode.model_copy(update={"checksum": _checksum(archive)}).model_dump_json()
-            with archive.open(f"{_KEY}.npy", "w") as member:
-                np.save(member, np.array(text))
+            _append(archive, _KEY, np.array(text))
+
+
+def _append(archive: zipfile.ZipFile, key: str, values: np.ndarray) -> None:
+    with archive.open(f"{key}.npy", "w") as member:
+        np.save(member, values)
+
+
+def recovery_targets(path: Path) -> np.ndarray | None:
+    """Of a file that `read_episode` accepts."""
+    return arrays[_TARGETS] if _TARGETS in (arrays := ArrayFile(path)) else None
 
 
 def read_episode(path: Path) -> Episode | None:

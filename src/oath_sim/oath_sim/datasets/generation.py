@@ -80,6 +80,7 @@ def _settings(sources: Sequence[Source]) -> dict[str, str]:
         "seed": first.options.seed,
         "grasp": first.options.grasp,
         "ranges": first.variation.ranges,
+        "recoveries": first.variation.recoveries,
         "demonstrations": [(each.name, each.content) for each in sources],
         "objects": list({obj.name: obj for each in sources for obj in each.objects}.values()),
         "cell": cell_fingerprint(first.cell),

@@ -45,8 +45,11 @@ class Variation:
     friction: tuple[float, float] | None = None  # the coefficient itself
     grasp: float = 0.0  # metres by which the person's hand is shifted on the object, upward too
     grasp_turn: float = 0.0  # degrees by which it is turned round the object
+    recoveries: float = 0.0  # the share of episodes in which the robot is disturbed, and recovers
 
     def __post_init__(self) -> None:
+        if not 0 <= self.recoveries <= 1:
+            raise InputError("the share of recoveries", f"is {self.recoveries:g}; it must be 0 to 1")
         for name, (most, unit) in _WIDEST.items():
             if not 0 <= (value := getattr(self, name)) <= most:
                 raise InputError(f"the range of the {_words(name)}", f"is {value:g}; it must be 0 to {most:g} {unit}")
@@ -62,7 +65,7 @@ class Variation:
     def ranges(self) -> dict[str, tuple[float, float]]:
         """Of each quantity that is drawn."""
         ranges = {}
-        for name, value in ((key.name, getattr(self, key.name)) for key in fields(self)):
+        for name, value in ((key.name, getattr(self, key.name)) for key in fields(self) if key.name != "recoveries"):
             if name in _BOUNDS and value is not None:
                 ranges[name] = value
             elif value:
@@ -74,6 +77,10 @@ class Variation:
     def regrasps(self) -> bool:
         """Whether each episode needs a grasp of its own."""
         return bool(self.grasp or self.grasp_turn) or self.size not in (None, (1, 1))
+
+    def recovers(self, episode: int) -> bool:
+        """Whether a demonstration's episode of that number has recoveries. They are spread evenly."""
+        return math.floor((episode + 1) * self.recoveries) > math.floor(episode * self.recoveries)
 
     def draw(self, seed: int, clip: str, episode: int, attempt: int, stacks: Sequence[int] = (0,)) -> Draw:
         """Each quantity has a stream of its own, so that another range leaves the others' draws as they were.

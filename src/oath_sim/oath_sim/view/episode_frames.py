@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from oath_sim.datasets.episodes import read_episode
+from oath_sim.datasets.episodes import read_episode, recovery_targets
 from oath_sim.datasets.features import IMAGES, Features, known_forces, signed
 from oath_sim.datasets.lerobot import Column, Video
 from oath_sim.datasets.task_text import task_text
@@ -46,6 +46,7 @@ class EpisodeFrames:
     joints: tuple[str, ...]
     slots: tuple[str, ...]
     leg: Leg
+    targets: np.ndarray  # (N, J) its commands, without the disturbances of a recovery
     contacts: np.ndarray  # (N, S) bool
     meant: np.ndarray  # (N, K, 7) the objects' poses in the reference
     cameras: tuple[CellCamera, ...]
@@ -71,7 +72,7 @@ class EpisodeFrames:
         features = Features(self.joints, self.slots, count, filmed=bool(self.videos))
         values = features.values(leg.joint_pos, poses, goals, self.contacts, known_forces(leg.forces))
         # At each row the robot sets out for the next row's target, and at the last it stays.
-        action = Column(self.joints, np.vstack([leg.command[1:], leg.command[-1:]]))
+        action = Column(self.joints, np.vstack([self.targets[1:], self.targets[-1:]]))
         return {"action": action} | {key: Column(names, values[key]) for key, names in features.names.items()}
 
 
@@ -79,7 +80,10 @@ def episode_frames(job: FilmingJob) -> EpisodeFrames | str:
     """Or why the file's commands do not do their task."""
     trajectory = load_trajectory(job.path)
     check_rate(trajectory, job.path)
-    if not read_episode(job.path):  # an episode is known to be as it was verified; any other verdict may be stale
+    targets = None
+    if read_episode(job.path):  # an episode is known to be as it was verified; any other verdict may be stale
+        targets = recovery_targets(job.path)
+    else:
         if not trajectory.success:
             return trajectory.grasp.verdict.reason
         trajectory, hazard = checked_again(replace(trajectory, put_back=None))
@@ -100,6 +104,7 @@ def episode_frames(job: FilmingJob) -> EpisodeFrames | str:
         joints=robot.joint_names,
         slots=robot.hand.slots,
         leg=trajectory.grasp,
+        targets=trajectory.grasp.command if targets is None else targets,
         contacts=touching(trajectory),
         meant=reference.object_poses,
         cameras=cameras,
