@@ -135,7 +135,7 @@ def test_cameras_see_what_the_export_films_and_hide_the_rest_from_a_policy(can, 
         "observation.images.wrist",
     }
     assert seen[0] in env.observation_space and "privileged.environment_state" in seen[0]
-    for observation, picture in zip(seen, film(trajectory, WRIST), strict=False):
+    for observation, picture in zip(seen, film(trajectory, WRIST, env.start.look), strict=False):
         np.testing.assert_array_equal(observation["observation.images.wrist"], picture)
     with make_lerobot_env(can, [WRIST]) as env:
         observation = env.reset(options={"episode": 0})[0]

@@ -16,7 +16,7 @@ import yaml
 from oath_sim.cli.main import build_parser
 from oath_sim.datasets import attempts
 from oath_sim.datasets.augmentation import drawn_poses, with_drawn_shape
-from oath_sim.datasets.episodes import episode_path, read_episode, read_ledger
+from oath_sim.datasets.episodes import episode_path, read_episode, read_ledger, recovery_targets
 from oath_sim.datasets.generation import generate_episodes
 from oath_sim.datasets.sources import read_source
 from oath_sim.datasets.start_range import centred_in_reach
@@ -32,9 +32,10 @@ from oath_sim.retarget.pipeline import retarget
 from oath_sim.retarget.solved_task import configuration_of
 from oath_sim.scene.cell import Cell
 from oath_sim.scene.objects.folder import load_object
+from oath_sim.view.lerobot_export import export_lerobot
 
 from .test_batch import ray_address  # noqa: F401
-from .test_data_set import disk_full_after
+from .test_data_set import disk_full_after, table
 from .test_docs import blocks, commands, page
 
 COUNT = 4
@@ -297,3 +298,30 @@ def test_the_manuals_commands_and_cameras_are_valid():
             build_parser(words[0]).parse_args(words)
         assert len(Cell.parse(yaml.safe_load(blocks(name, "yaml")[0]), name).cameras) == 2
     assert all(f"`--vary-{key.name.replace('_', '-')} " in page("episodes") for key in fields(Variation))
+
+
+def test_an_episode_with_recoveries_is_disturbed_and_records_the_way_back(oath, words, out, made, tmp_path):
+    assert oath(*words, "--recoveries")[0] == 0
+    assert [recovery_targets(episode_path(out, index)) is not None for index in range(COUNT)] == [False, True] * 2
+    plain, pushed = (load_trajectory(episode_path(folder, 1)) for folder in (made, out))
+    assert pushed.replayed().success and np.allclose(pushed.grasp.object_poses[0], plain.grasp.object_poses[0])
+    export_lerobot(episode_path(out, 1), tmp_path / "set")
+    rows = table(tmp_path / "set", "data")
+    action, state = np.array(rows["action"]), np.array(rows["observation.state"])
+    np.testing.assert_allclose(state, pushed.grasp.joint_pos, atol=1e-6)
+    met = plain.reference.close_row  # by then the wrist has gone over to where the object lies
+    np.testing.assert_allclose(action[met:-1], plain.grasp.command[met + 1 :], atol=2e-3)
+    assert (
+        np.abs(state - plain.grasp.joint_pos)[met:, :6].max()
+        > 0.015
+        < np.abs(action - plain.grasp.command)[0, :6].max()
+    )
+
+
+def test_nearby_starts_give_nearby_motions_that_begin_at_once(examples, tmp_path):
+    generate_episodes(examples / "place.npz", examples / "objects", tmp_path, COUNT, Variation(start=0.01, heading=3))
+    first, *others = (load_trajectory(episode_path(tmp_path, index)).grasp.command for index in range(COUNT))
+    for other in others:
+        rows = min(len(first), len(other))
+        assert abs(len(first) - len(other)) <= 3 and np.abs(first[:rows] - other[:rows]).max() < 0.25
+        assert np.abs(other[1] - other[0]).max() > 1e-4 and np.abs(other[5] - other[0])[:6].max() > 0.002

@@ -90,7 +90,9 @@ def _episode(slot: EpisodeJob, tries: int) -> Episode | Dropped:
                 trajectory, attempt = None, Attempt(draw=draw, cause="not_recovered", reason=verdict.reason)
         attempts.append(attempt)
         if trajectory:
-            episode = Episode(run=slot.run, clip=source.name, seconds=trajectory.duration, attempts=attempts)
+            episode = Episode(
+                run=slot.run, clip=source.name, seconds=trajectory.duration, attempts=attempts, number=slot.number
+            )
             save_episode(trajectory, episode, slot.path, targets)
             return episode
     cause, count = Counter(attempt.cause for attempt in attempts).most_common(1)[0]

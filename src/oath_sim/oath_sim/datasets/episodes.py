@@ -40,6 +40,16 @@ class Episode(_Record):
     seconds: float = Field(ge=0)
     attempts: list[Attempt] = Field(min_length=1)  # the last is the episode itself
     checksum: str = ""  # of the file's other arrays
+    number: int = 0  # among those of its demonstration
+
+    @property
+    def look(self) -> int:
+        return look_seed(self.attempts[-1].draw, self.number)
+
+
+def look_seed(draw: dict[str, float], number: int) -> int:
+    """Of an episode's pictures. Its draw follows from the run's seed."""
+    return int(fingerprint([float(draw[name]) for name in sorted(draw)], number)[:8], 16)
 
 
 class Dropped(_Record):

@@ -35,6 +35,7 @@ class Video:
     path: Path  # of an H.264 file with one frame for each row
     size: tuple[int, int]  # width and height
     pixels: np.ndarray  # (P, 3) a sample of its colours, from 0 to 1
+    pixel_format: str = "yuv420p"
 
 
 class DataSetWriter:
@@ -122,7 +123,8 @@ class DataSetWriter:
             self._statistics[key] = Statistics(values[0].size)
         for key, video in videos.items():
             (width, height), names = video.size, ["height", "width", "channels"]
-            stream = {"height": height, "width": width, "codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
+            stream = {"height": height, "width": width, "codec": "h264", "pix_fmt": video.pixel_format}
+            stream["is_depth_map"] = False  # which would be LeRobot's own encoding
             info = _within("video", stream | {"fps": self._fps, "channels": 3}, ".") | {"has_audio": False}
             self._features[key] = {"dtype": "video", "shape": [height, width, 3], "names": names, "info": info}
             self._statistics[key] = Statistics(3)

@@ -11,7 +11,16 @@ from scipy.spatial.transform import Rotation
 from oath_sim.datasets.arrangement import arrangement_of, overlap_in
 from oath_sim.datasets.attempts import LATER_TRIES, GaveUp
 from oath_sim.datasets.augmentation import drawn_poses, with_drawn_mass
-from oath_sim.datasets.episodes import episode_path, ledger_folder, read_episode, read_ledger, shortfall, stated_episode
+from oath_sim.datasets.episodes import (
+    Episode,
+    episode_path,
+    ledger_folder,
+    look_seed,
+    read_episode,
+    read_ledger,
+    shortfall,
+    stated_episode,
+)
 from oath_sim.datasets.variation import Draw, drawn_shift, drawn_turn, own_draw, plain_name, shifted_draw
 from oath_sim.errors import InputError, OutOfReach
 from oath_sim.formats.trajectory import Trajectory
@@ -36,6 +45,7 @@ class Start:
     reference: Reference  # with the objects, their poses and the recording that the rule takes
     joint_pos: np.ndarray  # (J,)
     world: Worlds  # one, which changes only mass and friction
+    look: int  # the seed of its pictures
 
 
 class Starts:
@@ -59,7 +69,7 @@ class Starts:
     def of_episode(self, index: int, random: np.random.Generator, disturbed: bool = False) -> Start:
         source = self.trajectory(index)
         draw, world = self._draw_of(index), NOMINAL.draw(1, random, robot_of(source.cell))
-        start = Start(index, draw, source.reference, source.grasp.command[0], world)
+        start = Start(index, draw, source.reference, source.grasp.command[0], world, self._stated(index).look)
         return self._retried(lambda: self._disturbed(start, random)) if disturbed else start
 
     def drawn(self, random: np.random.Generator, disturbed: bool = False) -> Start:
@@ -85,7 +95,7 @@ class Starts:
         )
         draw |= {name: value for name, value in draws[index].items() if name.startswith(_OF_THE_GRASP)}
         world = NOMINAL.draw(1, random, robot_of(self.trajectory(index).cell))
-        return Start(index, draw, *self._planned(index, draw), world)
+        return Start(index, draw, *self._planned(index, draw), world, look_seed(draw, index))
 
     def _disturbed(self, start: Start, random: np.random.Generator) -> Start:
         """The objects, and the task with them, are not where the robot would start for."""
@@ -139,7 +149,10 @@ class Starts:
         raise GaveUp(f"{self._folder}: {LATER_TRIES} starts in a row cannot be used ({last})")
 
     def _draw_of(self, index: int) -> Draw:
-        return stated_episode(episode_path(self._folder, index)).attempts[-1].draw
+        return self._stated(index).attempts[-1].draw
+
+    def _stated(self, index: int) -> Episode:
+        return stated_episode(episode_path(self._folder, index))
 
     def _load(self, index: int) -> Trajectory:
         if not (episode := read_episode(path := episode_path(self._folder, index))) or episode.run != self._ledger.run:

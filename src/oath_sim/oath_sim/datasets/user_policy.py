@@ -22,7 +22,7 @@ _IN_CHECKPOINT = "pretrained_model"  # the folder in each checkpoint of `lerobot
 def load_policy(name: str, shapes: Mapping[str, tuple[int, ...]]) -> Policy:
     """`name` is MODULE:NAME or a checkpoint's folder. `shapes` are those of the environment's features and action."""
     if (path := Path(name)).is_dir():
-        return LeRobotPolicy(path / _IN_CHECKPOINT if (path / _IN_CHECKPOINT).is_dir() else path, shapes)
+        return LeRobotPolicy(path, shapes)
     if path.exists() or ":" not in name:
         raise InputError(name, "must be MODULE:NAME of a Python function or class, or a LeRobot checkpoint's folder")
     if (here := str(Path.cwd())) not in sys.path:
@@ -43,7 +43,9 @@ def load_policy(name: str, shapes: Mapping[str, tuple[int, ...]]) -> Policy:
 class LeRobotPolicy:
     """A checkpoint between its own pre- and post-processor, as `lerobot-eval` runs it."""
 
-    def __init__(self, folder: Path, shapes: Mapping[str, tuple[int, ...]]) -> None:
+    def __init__(self, folder: Path, shapes: Mapping[str, tuple[int, ...]] | None = None) -> None:
+        """It is refused unless its features have those `shapes`, if they are given."""
+        folder = folder / _IN_CHECKPOINT if (folder / _IN_CHECKPOINT).is_dir() else folder
         for name in (name for name in (_CONFIG, _WEIGHTS) if not (folder / name).is_file()):
             raise InputError(folder, f"holds no {name}, so it is not a LeRobot checkpoint")
         try:
@@ -61,6 +63,8 @@ class LeRobotPolicy:
         except Exception as error:  # LeRobot, draccus and safetensors have no base class in common
             raise InputError(folder, f"LeRobot cannot load it ({type(error).__name__}: {error})") from error
         self._inputs = list(config.input_features)
+        if shapes is None:
+            return
         for key, feature in (config.input_features | config.output_features).items():
             if key not in shapes:
                 hint = "add --cameras" if key.startswith(IMAGES) else "it was trained without videos, or on other data"

@@ -19,6 +19,7 @@ from oath_sim.errors import InputError
 from oath_sim.files import ArrayFile, atomic_path, locked, name_key
 from oath_sim.fingerprints import fingerprint
 from oath_sim.outputs import SIGNATURE, OutputKind, check_folder, ends_of, holds_arrays, sign
+from oath_sim.robot.textures import file_colours
 from oath_sim.scene.objects.mass_table import listed_mass, record_masses, table_path
 from oath_sim.scene.objects.mesh_file import MESH_SUFFIXES, read_mesh
 from oath_sim.scene.objects.mesh_repair import TOLERANCE, deviation
@@ -159,5 +160,11 @@ def _users(clips: Path, name: str) -> list[Path]:
 
 
 def _obj_text(mesh: trimesh.Trimesh) -> str:
+    """The colours of the mesh's own file, which may be in other units, go to its vertices."""
     plain = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
+    with suppress(InputError):  # the shape is all that a task needs
+        if (source := mesh.metadata.get("file_path")) and (colours := file_colours(source)):
+            plain.visual = trimesh.visual.ColorVisuals(
+                plain, None, colours(mesh.vertices * colours.size / mesh.extents.max())
+            )
     return trimesh.exchange.obj.export_obj(plain, digits=7, header=_HEADER)

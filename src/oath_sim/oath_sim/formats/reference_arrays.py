@@ -18,6 +18,7 @@ from oath_sim.grasp.contacts import Contacts
 from oath_sim.motion.grasp_plan import HOLD, LET_GO, TAKE, TRANSIT
 from oath_sim.motion.schedule import Segment
 from oath_sim.reference.reference import Reference, lift_segments
+from oath_sim.robot.textures import MAX_TEXTURE_BYTES
 from oath_sim.scene.cell import Cell, robot_of
 from oath_sim.scene.index import object_body
 from oath_sim.scene.objects.decomposition import has_volume
@@ -83,6 +84,8 @@ def _object_arrays(obj: RigidObject, number: int) -> dict[str, Any]:
         "part_vertices": np.concatenate(obj.parts),
         "part_sizes": [len(part) for part in obj.parts],
     }
+    if obj.texture:
+        arrays["texture"] = np.frombuffer(obj.texture, np.uint8)
     return {f"{object_body(number)}_{key}": value for key, value in arrays.items()}
 
 
@@ -191,4 +194,7 @@ def _read_object(stored: CheckedArrays, number: int) -> RigidObject:
         f"{own}_vertices",
         f"and the parts' span {size:.3g} m; the limit is {_MAX_OBJECT_SIZE:g} m",
     )
-    return RigidObject(stored.text(f"{own}_name"), mass, vertices, faces, parts, **figures, notes=())
+    jpeg = stored.integers(key, None, below=256) if (key := f"{own}_texture") in stored else np.zeros(0)
+    stored.require(len(jpeg) <= MAX_TEXTURE_BYTES, key, f"is larger than {MAX_TEXTURE_BYTES >> 20} MB")
+    name, texture = stored.text(f"{own}_name"), jpeg.astype(np.uint8).tobytes()
+    return RigidObject(name, mass, vertices, faces, parts, **figures, notes=(), texture=texture)

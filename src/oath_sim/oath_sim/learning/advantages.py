@@ -6,8 +6,6 @@ import numpy as np
 
 from oath_sim.learning.recipe import Ppo
 
-_EVEN = 0.3  # of the advantages' spread over all groups, which is added to each group's own before that divides them
-
 
 @dataclass(frozen=True, eq=False)
 class Experience:
@@ -32,13 +30,14 @@ def advantages(experience: Experience, ppo: Ppo) -> tuple[np.ndarray, np.ndarray
         advantage[step] += ppo.discount * ppo.gae * advantage[step + 1]
     targets = advantage + value[:-1]
     if ppo.group > 1:
-        advantage = _against_the_group(*(each.reshape(len(each), -1, ppo.group) for each in (advantage, played)))
+        shape = len(played), -1, ppo.group
+        advantage = _against_the_group(advantage.reshape(shape), played.reshape(shape), ppo.spread_floor)
         advantage = advantage.reshape(played.shape)
     return played * (advantage - advantage[played].mean()) / (advantage[played].std() + 1e-8), targets
 
 
-def _against_the_group(advantage: np.ndarray, played: np.ndarray) -> np.ndarray:
-    """Both are (K, groups, members). Groups whose members fared much alike count nearly as much as the others."""
+def _against_the_group(advantage: np.ndarray, played: np.ndarray, floor: float) -> np.ndarray:
+    """Both are (K, groups, members). With a low `floor`, groups that fared much alike count nearly as the others."""
     advantage = played * (advantage - advantage.sum(axis=2, keepdims=True) / played.sum(axis=2, keepdims=True).clip(1))
     spread = np.sqrt(np.square(advantage).sum(axis=(0, 2), keepdims=True) / played.sum(axis=(0, 2), keepdims=True))
-    return advantage / (spread + _EVEN * advantage[played].std() + 1e-8)
+    return advantage / (spread + floor * advantage[played].std() + 1e-8)

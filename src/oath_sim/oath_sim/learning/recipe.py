@@ -83,6 +83,8 @@ class Ppo(Settings):
     horizon: PositiveInt = 24  # decisions of each environment in an iteration
     # Environments that play the same episode, with opposite noise in pairs, and are each other's baseline.
     group: PositiveInt = 1
+    # The share of all advantages' spread that is added to a group's own, before that divides the group's.
+    spread_floor: NonNegativeFloat = 0.3
     epochs: PositiveInt = 5
     minibatches: PositiveInt = 4
     learning_rate: PositiveFloat = 1e-3

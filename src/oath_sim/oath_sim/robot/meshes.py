@@ -42,7 +42,8 @@ def parse_mesh(path: Path) -> trimesh.Trimesh:
         raise InputError(path, "has no faces; it is empty, truncated or a point cloud")
     if not finite:
         raise InputError(path, "has vertices that are not finite")
-    return trimesh.Trimesh(loaded.vertices, loaded.faces)  # joins the seams that textures and STL leave
+    # This joins the seams that textures and STL leave.
+    return trimesh.Trimesh(loaded.vertices, loaded.faces, metadata={"file_path": path})
 
 
 def _plain_obj(path: Path, content: bytes) -> io.StringIO:

@@ -26,6 +26,8 @@ class CellCamera(Settings):
     look_at: Point | None = None
     size: tuple[Side, Side] = (320, 240)  # width and height in pixels
     fov: float = Field(default=58.0, ge=5, le=150)  # degrees from the picture's top to its bottom
+    kind: Literal["colour", "depth", "mask"] = "colour"
+    vary: bool = True  # whether its pose and what it sees look different in each episode
 
     @field_validator("name")
     @classmethod

@@ -137,6 +137,7 @@ class Cell(Settings):
     hand_model: FilePath | None = None  # the vendor's MJCF, for its meshes in place of our hulls
     obstacles: tuple[Obstacle, ...] = ()
     cameras: Cameras = ()  # for the videos of a data set
+    visuals: tuple[FilePath, ...] = ()  # vendors' URDF files, whose visual meshes those show
     trackers: LiveTrackers = ()  # for requests and feedback on the robot
 
     @field_validator("servos")
@@ -211,4 +212,5 @@ def cell_fingerprint(cell: Cell) -> str:
     stated = {**dict(cell), "robot": robot_of(cell), "hand_model": hulls}
     stated["obstacles"] = [(obstacle.name, repr(obstacle.geometry)) for obstacle in cell.obstacles]
     del stated["trackers"]
+    stated["visuals"] = list(map(str, cell.visuals))
     return fingerprint(stated)

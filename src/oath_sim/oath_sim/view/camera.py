@@ -1,10 +1,13 @@
 """Pictures of a trajectory, drawn by MuJoCo without a display."""
 
+import atexit
 import os
 import sys
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import mujoco
@@ -70,46 +73,65 @@ def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterato
                     _add_rods(scene, segments, LINE_RADIUS, name)
             solid_geoms = scene.ngeom
             _add_marks(scene, layers, row, shot.layers)
-            picture, _ = canvas.draw(scene)
+            picture = canvas.colours(scene)
             if scene.ngeom > solid_geoms:  # the marks lie within hand and object, so they are made to shine through
                 scene.ngeom = 0
                 _add_marks(scene, layers, row, shot.layers)
-                marks, drawn = canvas.draw(scene, sky=False)
+                marks, drawn = canvas.colours(scene, sky=False), canvas.depth() < 1
                 picture[drawn] = (1 - _SHINE) * picture[drawn] + _SHINE * marks[drawn]
             yield picture
 
 
+@cache
+def _gl_context(process: int, thread: int) -> Any:
+    """In software on Linux, unless `MUJOCO_GL` names another way. It is kept, since each compiles its shaders anew."""
+    if sys.platform == "linux" and not os.environ.get("MUJOCO_GL"):
+        from mujoco.osmesa import GLContext
+    else:
+        from mujoco import GLContext
+    atexit.register((context := GLContext(1, 1)).free)  # its destructor would run after its library has gone
+    return context
+
+
 class Canvas:
-    """An off-screen buffer: in software on Linux, unless `MUJOCO_GL` names another way."""
+    """An off-screen buffer."""
 
     def __init__(self, model: mujoco.MjModel, size: tuple[int, int]) -> None:
         try:
-            if sys.platform == "linux" and not os.environ.get("MUJOCO_GL"):
-                from mujoco.osmesa import GLContext
-            else:
-                from mujoco import GLContext
-            self.gl: Any = GLContext(*size)
+            self.gl = _gl_context(os.getpid(), threading.get_ident())
             self.gl.make_current()
             self.context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
         except (ImportError, AttributeError, RuntimeError, OSError, mujoco.FatalError) as error:
             raise OathError(f"cannot draw: install libosmesa6, or set MUJOCO_GL=egl ({error})") from error
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
         self.frame = mujoco.MjrRect(0, 0, *size)
 
-    def draw(self, scene: mujoco.MjvScene, sky: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """The picture, and which of its pixels show something."""
-        self.gl.make_current()  # several may be open
+    def colours(self, scene: mujoco.MjvScene, sky: bool = True) -> np.ndarray:
+        """(height, width, 3) bytes."""
+        self.gl.make_current()
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)  # several may be open
         scene.flags[mujoco.mjtRndFlag.mjRND_SKYBOX] = sky
-        shape = self.frame.height, self.frame.width
-        picture, depth = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32)
+        picture = np.empty((self.frame.height, self.frame.width, 3), np.uint8)
         mujoco.mjr_render(self.frame, scene, self.context)
-        mujoco.mjr_readPixels(picture, depth, self.frame, self.context)
-        return picture[::-1].copy(), depth[::-1] < 1
+        mujoco.mjr_readPixels(picture, None, self.frame, self.context)
+        return picture[::-1].copy()
+
+    def depth(self, scene: mujoco.MjvScene | None = None) -> np.ndarray:
+        """The depth buffer, from 0 at the near plane to 1 at the far one: of `scene`, or else of the last picture."""
+        if scene:
+            self.colours(scene, sky=False)
+        depth = np.empty((self.frame.height, self.frame.width), np.float32)
+        mujoco.mjr_readPixels(None, depth, self.frame, self.context)
+        return depth[::-1]
+
+    def limit_mipmaps(self, texture: int, levels: int) -> None:
+        from OpenGL import GL  # only once the context has chosen the platform
+
+        GL.glBindTexture(GL.GL_TEXTURE_2D, int(self.context.texture[texture]))
+        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, levels)
 
     def close(self) -> None:
         self.gl.make_current()
         self.context.free()
-        self.gl.free()
 
 
 def stage(shown: list[Solid], shot: Shot, centre: np.ndarray) -> mujoco.MjModel:

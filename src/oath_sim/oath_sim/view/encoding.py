@@ -13,6 +13,7 @@ from PIL import Image
 from oath_sim.outputs import SIGNATURE, OutputKind, ends_of
 
 H264 = ("-c:v", "libx264", "-pix_fmt", "yuv420p", "-crf", "20", "-metadata", f"comment={SIGNATURE}")
+LOSSLESS = ("-c:v", "libx264rgb", "-crf", "0", "-metadata", f"comment={SIGNATURE}")
 # Renderings without the signature are known by their encoder and by this colour behind the table.
 _SKY = (247, 250, 255)
 _LEAST_SKY = 0.005  # of the first frame

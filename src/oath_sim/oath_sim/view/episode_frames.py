@@ -19,13 +19,14 @@ from oath_sim.scene.cameras import CellCamera
 from oath_sim.scene.cell import robot_of
 from oath_sim.signals import RATE
 from oath_sim.verdict.verdict import Leg
-from oath_sim.view.encoding import H264, encode
+from oath_sim.view.encoding import H264, LOSSLESS, encode
 from oath_sim.view.filming import film
 from oath_sim.view.kept_videos import kept_video
 from oath_sim.view.report.trajectory_page import touching
 
 _SEEKABLE = ("-g", "2", "-bf", "0", "-preset", "veryfast", "-threads", "1")  # training reads frames in any order
 _PIXELS = 200  # of each frame go into the statistics
+_VIEW = ("mount", "size", "fov", "kind")  # what two cameras of one name must share, beside the pose
 _SAME_POSE = 1e-4  # metres and rad: one camera, written in two ways with a few digits each
 
 
@@ -80,9 +81,9 @@ def episode_frames(job: FilmingJob) -> EpisodeFrames | str:
     """Or why the file's commands do not do their task."""
     trajectory = load_trajectory(job.path)
     check_rate(trajectory, job.path)
-    targets = None
-    if read_episode(job.path):  # an episode is known to be as it was verified; any other verdict may be stale
-        targets = recovery_targets(job.path)
+    targets, look = None, None
+    if episode := read_episode(job.path):  # it is known to be as it was verified; any other verdict may be stale
+        targets, look = recovery_targets(job.path), episode.look
     else:
         if not trajectory.success:
             return trajectory.grasp.verdict.reason
@@ -95,7 +96,7 @@ def episode_frames(job: FilmingJob) -> EpisodeFrames | str:
     cameras = trajectory.cell.cameras if job.cameras is None else job.cameras
     videos = {}
     for camera in cameras:
-        path, filming = job.folder / f"{job.number}-{camera.name}.mp4", partial(_film, trajectory, camera)
+        path, filming = job.folder / f"{job.number}-{camera.name}.mp4", partial(_film, trajectory, camera, look)
         videos[IMAGES + camera.name] = kept_video(job.kept, job.path, camera, path, filming)
     return EpisodeFrames(
         name=reference.name,
@@ -113,19 +114,19 @@ def episode_frames(job: FilmingJob) -> EpisodeFrames | str:
 
 
 def _same_view(first: CellCamera | None, second: CellCamera | None) -> bool:
-    if not first or not second or (first.mount, first.size, first.fov) != (second.mount, second.size, second.fov):
+    if not first or not second or any(getattr(first, key) != getattr(second, key) for key in _VIEW):
         return False
     return np.allclose(first.frame, second.frame, atol=_SAME_POSE)
 
 
-def _film(trajectory: Trajectory, camera: CellCamera, path: Path) -> np.ndarray:
+def _film(trajectory: Trajectory, camera: CellCamera, look: int | None, path: Path) -> np.ndarray:
     """Write the video, and return a sample (P, 3) of its pixels."""
     pixels, random = [], np.random.default_rng(0)
 
     def sampled() -> Iterator[np.ndarray]:
-        for picture in film(trajectory, camera):
-            pixels.append(random.choice(picture.reshape(-1, 3), _PIXELS))
+        for picture in film(trajectory, camera, look):
+            pixels.append(picture.reshape(-1, 3)[random.integers(picture.size // 3, size=_PIXELS)])
             yield picture
 
-    encode(sampled(), path, camera.size, RATE, (*H264, *_SEEKABLE))
+    encode(sampled(), path, camera.size, RATE, (*(H264 if camera.kind == "colour" else LOSSLESS), *_SEEKABLE))
     return np.concatenate(pixels)

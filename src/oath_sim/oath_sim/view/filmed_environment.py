@@ -58,7 +58,7 @@ class FilmedEnvironment(EpisodeEnvironment):
         start, world = self.start, self.world
         if camera not in self._views:
             source, placed = self.starts.trajectory(start.episode), camera or overview_camera(start.reference)
-            self._views[camera] = CameraView(source, placed, world.object_poses[0])
+            self._views[camera] = CameraView(source, placed, start.look if camera else None)
         return self._views[camera].picture(world.joint_pos[-1], world.object_poses[-1])
 
 

@@ -49,7 +49,7 @@ def kept_video(folder: Path, source: Path, camera: CellCamera, path: Path, film:
         path.hardlink_to(video)
     except OSError:  # a file system without links
         shutil.copyfile(video, path)
-    return Video(path, camera.size, pixels / np.float32(255))
+    return Video(path, camera.size, pixels / np.float32(255), "yuv420p" if camera.kind == "colour" else "gbrp")
 
 
 @cache

@@ -9,6 +9,7 @@ import numpy as np
 
 from oath_sim.errors import InputError
 from oath_sim.files import name_key, nearest, readable
+from oath_sim.scene.objects.appearance import object_texture
 from oath_sim.scene.objects.decomposition import convex_parts
 from oath_sim.scene.objects.mass_table import (
     MAX_TABLE_BYTES,
@@ -39,7 +40,14 @@ def load_object(
     notes: list[Note] = []
     mesh = working_mesh(read_mesh(path), notes)
     vertices, faces = np.array(mesh.vertices), np.array(mesh.faces)
-    hull = RigidObject(readable(path.stem), mass, vertices, faces, (vertices,), friction, notes=tuple(notes), **limits)
+    try:
+        texture = object_texture(path, vertices[faces])
+    except InputError as error:  # the shape is all that a task needs
+        texture = b""
+        notes.append(Note(f"the mesh {error.cause}, so pictures show it in one", False))
+    hull = RigidObject(
+        readable(path.stem), mass, vertices, faces, (vertices,), friction, notes=tuple(notes), texture=texture, **limits
+    )
     return replace(hull, parts=convex_parts(vertices, faces, str(path), lambda: check(hull)))
 
 

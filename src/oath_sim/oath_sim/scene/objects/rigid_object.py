@@ -35,6 +35,7 @@ class RigidObject:
     max_force: float | None = None  # newtons that the robot may press on it with
     max_table_force: float | None = None  # and on the table while it handles it
     notes: tuple[Note, ...] = ()  # on its mesh's file; a reference keeps them among its findings
+    texture: bytes = b""  # its own colours, as `robot/textures.py` bakes them; empty if its mesh has none
 
     @cached_property
     def solid(self) -> trimesh.Trimesh:

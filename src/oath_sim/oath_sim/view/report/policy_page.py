@@ -88,7 +88,7 @@ def _films(test: PolicyTest, runs: Sequence[Run]) -> Section:
 
 
 def _film(starts: Starts, footage: Footage) -> str:
-    with closing(CameraView(starts.trajectory(footage.episode), footage.camera, footage.object_poses[0])) as view:
+    with closing(CameraView(starts.trajectory(footage.episode), footage.camera)) as view:
         first, *others = map(Image.fromarray, map(view.picture, footage.joint_pos, footage.object_poses))
     durations = [round(1000 * seconds) for seconds in [min(footage.interval, _SLOWEST)] * len(others) + [_LAST_FRAME]]
     first.save(content := io.BytesIO(), "WEBP", save_all=True, append_images=others, duration=durations, quality=70)
