@@ -318,10 +318,11 @@ def test_an_episode_with_recoveries_is_disturbed_and_records_the_way_back(oath, 
     )
 
 
-def test_nearby_starts_give_nearby_motions_that_begin_at_once(examples, tmp_path):
+def test_nearby_starts_give_nearby_motions_that_begin_at_once_and_end_at_rest(examples, tmp_path):
     generate_episodes(examples / "place.npz", examples / "objects", tmp_path, COUNT, Variation(start=0.01, heading=3))
     first, *others = (load_trajectory(episode_path(tmp_path, index)).grasp.command for index in range(COUNT))
     for other in others:
         rows = min(len(first), len(other))
         assert abs(len(first) - len(other)) <= 3 and np.abs(first[:rows] - other[:rows]).max() < 0.25
         assert np.abs(other[1] - other[0]).max() > 1e-4 and np.abs(other[5] - other[0])[:6].max() > 0.002
+        assert np.ptp(other[-20:], axis=0).max() < 0.002

@@ -12,6 +12,7 @@ import numpy as np
 from oath_sim.datasets.arrangement import arrangement_of, overlap_in
 from oath_sim.datasets.augmentation import drawn_poses, with_drawn_mass
 from oath_sim.datasets.episodes import Attempt, Dropped, Episode, save_episode
+from oath_sim.datasets.final_rest import with_final_rest
 from oath_sim.datasets.recovery import with_recoveries
 from oath_sim.datasets.sources import Source, solve_source, solve_variant
 from oath_sim.datasets.start_range import centred_in_reach
@@ -59,7 +60,7 @@ def first_episode(slot: EpisodeJob) -> Episode | Dropped:
         if (variation.goal or variation.goal_heading) and (why := arrangement_of(trajectory).no_goal):
             return Dropped(clip=name, reason=f"{why}, so it has no goal to vary")
         slot.solution.unlink(missing_ok=True)
-        save_trajectory(centred_in_reach(trajectory, variation, slot.source.options), slot.solution)
+        save_trajectory(centred_in_reach(with_final_rest(trajectory), variation, slot.source.options), slot.solution)
     return _episode(slot, FIRST_TRIES // 2 if slot.source.variation.regrasps else FIRST_TRIES)
 
 
@@ -108,7 +109,7 @@ def _attempt(source: Source, first: Trajectory, draw: Draw) -> tuple[Trajectory 
         return None, Attempt(draw=draw, cause=TOO_HEAVY, reason=overload)
     try:
         if source.variation.regrasps:
-            trajectory = solve_variant(source, first, draw)
+            trajectory = with_final_rest(solve_variant(source, first, draw))
         else:
             trajectory = replace(first, reference=replace(first.reference, objects=objects))
         if trajectory.success:

@@ -96,6 +96,10 @@ class GraspPlan:
         """Of its segments, also of those that have no length."""
         return (*TAKE, *(LET_GO if self.lands else [HOLD]))
 
+    def retimed(self) -> Self:
+        """To be timed anew, even where its proven rows would keep the limits."""
+        return replace(self, replayed=self.replayed and replace(self.replayed, keeps_pace=False))
+
     def end_of(self, name: str) -> int:
         """The point at which that segment ends."""
         reached = np.isin(self.segments, self.names[: self.names.index(name) + 1])

@@ -114,6 +114,8 @@ def moved_candidates(
     kept = (each for each in trajectory.reference.findings if each.fault != CHANGED_CELL)
     reference = replace(trajectory.reference, findings=(*kept, *cell_changes(trajectory.cell, cell)))
     task = solved_task(replace(trajectory, reference=reference), cell)
+    if configuration and configuration.bound:  # keeping the pace only where the limits allow would be a jump in timing
+        task = replace(task, grasps=tuple(plan.retimed() for plan in task.grasps))
     measured, goal = checked_poses(object_pose, goal_pose)
     layout = Layout(task, cell, numbered_poses(measured, [obj.name for obj in task.objects]), goal)
     planners = grasp_planners(task, reference, trajectory.cell, cell)

@@ -64,7 +64,7 @@ class ArmConfiguration:
 
     branches: list[int]  # of `BRANCHES`, for each grasp
     start: np.ndarray  # (6,) rad; of the first row's whole turns, it takes the nearest to these
-    bound: bool = False  # no other will do; otherwise the arm leaves it where it is awkward
+    bound: bool = False  # as one of many alike: no other will do, where the arm would leave an awkward one
 
 
 @dataclass(frozen=True, eq=False)

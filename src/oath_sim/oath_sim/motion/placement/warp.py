@@ -79,7 +79,7 @@ def bent(task: Task, bend: Bend, base: np.ndarray, arc: float) -> Task:
     end = centres[progress.argmax()]
     warp = PathWarp(end, apply(bend.move, end[None])[0], bend.turn, base, arc)
     own = plan.moved(warp.moves(progress, centres))
-    own = replace(own, replayed=own.replayed and replace(own.replayed, keeps_pace=False))
+    own = own.retimed()
     later = (each.moved(bend.move) if each.handled in taken else each for each in task.grasps[bend.grasp + 1 :])
     shown = np.interp(frames, plan.frames, progress)
     following = shown * np.isin(task.handled_at, taken)
