@@ -35,12 +35,14 @@ guards:  # what stops a trial
   # grip: true          # false plays on with an empty hand, as mock hardware needs
   # force: true         # false plays on whatever the force at the tool
   # force_margin: 20    # newtons by which it may pass what the replay foresees
+  # force_share: 0.5    # and the share of the foreseen force on top
 
-feedback:  # measured poses of the object, and how far control:=feedback may depart from the plan
+feedback:  # measured poses of the object, and how far feedback or a policy may depart from the plan
   # request_age: 5    # seconds; an older pose in a request is refused
   # pose_age: 0.2     # seconds; an older pose from the tracker is not used
   # lost_after: 0.5   # seconds without a usable pose before the robot stops
-  # late_after: 0.25  # seconds that the robot may wait for the controller
+  # late_after: 0.25  # seconds that the robot may wait for the controller, or for a policy
+  # policy_wait: 20   # seconds for a policy's node, and for its first answer
   # max_jump: 0.04    # metres between two poses, beyond what the object could have moved
   # max_shift: 0.2    # metres by which any link of the hand may leave its plan
   # max_fingers: 1.3  # rad by which a finger's target may

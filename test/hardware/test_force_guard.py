@@ -65,7 +65,7 @@ def test_guard_allows_what_is_foreseen_when_it_is_foreseen_and_the_margin(trajec
     turn, dt = Rotation.random(rng=0), trajectory.dt / speed
 
     def stops(time, newtons, ticks=50, loaded=False):
-        guard, arm = ForceGuard(plan, 20.0), ArmState((), (), force=turn.apply([newtons, 0, 0]), loaded=loaded)
+        guard, arm = ForceGuard(plan, 20.0, 0.5), ArmState((), (), force=turn.apply([newtons, 0, 0]), loaded=loaded)
         try:
             for _ in range(ticks):
                 guard.check(time, arm)
@@ -74,9 +74,9 @@ def test_guard_allows_what_is_foreseen_when_it_is_foreseen_and_the_margin(trajec
         return False
 
     contact, back = plan.phases["grasp"] + 60 * dt, plan.phases["settle"] - 29 * dt
-    for time, allowed in ((0.1, 20), (contact - 12 * dt, 20), (contact + 5 * dt, 50), (contact + 15 * dt, 20)):
+    for time, allowed in ((0.1, 20), (contact - 12 * dt, 20), (contact + 5 * dt, 65), (contact + 15 * dt, 20)):
         assert stops(time, allowed + 1) and not stops(time, allowed - 1)
-    assert stops(back, 61) and not stops(back, 59) and stops(contact, 31, loaded=True)
+    assert stops(back, 81) and not stops(back, 79) and stops(contact, 36, loaded=True)
     assert stops(0.1, np.nan, ticks=1) and stops(0.1, 150, ticks=1) and not stops(0.1, 60, ticks=1)
 
 

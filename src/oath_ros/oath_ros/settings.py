@@ -65,6 +65,7 @@ class Guards(Settings):
     grip: bool = True  # whether fingers that meet nothing in a carry stop it; mock hardware meets nothing
     force: bool = True  # whether the force at the tool stops it
     force_margin: PositiveFloat = 20.0  # N past what the replay foresees; four times the sensor's accuracy
+    force_share: NonNegativeFloat = 0.5  # of the foreseen force, on top: a contact's varies in proportion to its size
 
 
 class Feedback(Settings):

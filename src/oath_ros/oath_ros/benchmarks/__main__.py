@@ -22,10 +22,13 @@ def measure() -> int:
     def add_for_many(name: str, purpose: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=purpose)
         command.add_argument("sources", type=Path, nargs="+", metavar="TRAJECTORY", help="files, or folders of them")
+        add_run_options(command, name)
+        return command
+
+    def add_run_options(command: argparse.ArgumentParser, name: str) -> None:
         command.add_argument("--hardware-config", type=Path, metavar="YAML", help="in place of the default settings")
         command.add_argument("--out", type=Path, metavar="JSON", help="keeps each trial; the same one resumes a run")
         command.set_defaults(module=name)
-        return command
 
     play = add_for_many("play", "how many verified trajectories succeed over the wire, and false stops by force")
     play.add_argument("--count", type=positive, help="play only so many, spread evenly over the verified ones")
@@ -34,6 +37,11 @@ def measure() -> int:
     press.add_argument("--tasks", type=positive, default=10, help="trajectories to spread them over (default: 10)")
     press.add_argument("--jobs", type=positive, default=1, help="emulators at once; each needs most of a core")
     press.add_argument("--seed", type=positive, default=1)
+    external = commands.add_parser("external", help="how often a learned policy does its task, at new layouts")
+    external.add_argument("policy", metavar="POLICY", help="as for `oath eval-policy`")
+    external.add_argument("episodes", type=Path, metavar="EPISODES", help="of one demonstration")
+    external.add_argument("--count", type=positive, default=20, help="trials (default: 20)")
+    add_run_options(external, "external")
     add("timing", "a long stream's duration and ticks", 60, "seconds to stream; the trial is slowed to last that long")
     add("faults", "how soon the player reacts to each kind of fault", 3, "times to inject each fault")
     add("soak", "messages, processes and memory over many recorded trials", 100, "trials")

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from oath_ros.devices.state import RobotState
 from oath_ros.emulator.process import running_emulator
 from oath_ros.emulator.remote import Remote
 from oath_ros.playback.trials import Trials
@@ -21,7 +22,11 @@ from oath_sim.errors import InputError
 from oath_sim.files import write_text
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.formats.trajectory_file import load_trajectory
+from oath_sim.robot.robot import ARM
 from oath_sim.scene.cell import Cell
+
+_LOOKS = 100
+_THERE = 0.001  # rad
 
 
 def positive(text: str) -> int:
@@ -41,6 +46,19 @@ def emulated_trials(
             yield trials, emulator
 
 
+def start_at(trials: Trials, emulator: Remote, trajectory: Trajectory) -> None:
+    """Clear faults and latch, and put the robot at the first row, where the last trial's objects may have stood."""
+    trials.reset()
+    emulator.inject("no_object")
+    emulator.guide(first := trajectory.grasp.command[0])
+    emulator.clear()
+    seen: list[RobotState] = []
+    for _ in range(_LOOKS):  # a busy driver may still hold states from before
+        trials.watch(seen.append)
+        if seen and np.abs(seen[-1].position - first)[ARM].max() < _THERE:
+            break
+
+
 class Rig(ExitStack):
     """An emulator and its player, which last for as long as the trajectories are of one cell."""
 
@@ -57,9 +75,7 @@ class Rig(ExitStack):
             self._trials, self._emulator = self.enter_context(
                 emulated_trials(self._cell, self._settings, self._control)
             )
-        self._trials.reset()
-        self._emulator.clear()
-        self._emulator.guide(trajectory.grasp.command[0])
+        start_at(self._trials, self._emulator, trajectory)
         return self._trials, self._emulator
 
 

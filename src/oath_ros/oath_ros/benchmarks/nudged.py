@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from oath_ros.benchmarks.bench import emulated_trials, positive, spread
+from oath_ros.benchmarks.bench import emulated_trials, positive, spread, start_at
 from oath_ros.commands.cli import exit_with
 from oath_ros.emulator.remote import Remote
 from oath_ros.playback.stream import Sample
@@ -28,9 +28,7 @@ CONTROLS = ("feedback", "open_loop")
 def play(trials: Trials, emulator: Remote, trajectory: Trajectory, metres: float, seed: int) -> dict[str, Any]:
     """From its row 0, without a way back. The nudge's direction follows from the task's name and the seed."""
     heading = np.random.default_rng([seed, zlib.crc32(trajectory.reference.name.encode())]).uniform(0, 2 * np.pi)
-    trials.reset()
-    emulator.clear()
-    emulator.guide(trajectory.grasp.command[0])
+    start_at(trials, emulator, trajectory)
     emulator.misplace((metres * np.cos(heading), metres * np.sin(heading), 0.0))
     steps = []
 

@@ -66,16 +66,16 @@ def stream(
     closed_loop: OpenLoop | None = None,
 ) -> Run:
     """Play the plan until it ends or anything raises a `Fault`. Neither callback may block."""
-    names = robot_of(trajectory.cell).joint_names
+    names, guards = robot_of(trajectory.cell).joint_names, settings.guards
     grip, course = GripGuard(plan), closed_loop or OpenLoop(plan)
-    force = ForceGuard(plan, settings.guards.force_margin if settings.guards.force else math.inf)
+    force = ForceGuard(plan, guards.force_margin if guards.force else math.inf, guards.force_share)
     run, clock, reported = (
-        Run(course.control, tracking=np.zeros(len(names)), grips=grip.grips if settings.guards.grip else []),
+        Run(course.control, tracking=np.zeros(len(names)), grips=grip.grips if guards.grip else []),
         Clock(),
         0,
     )
-    tolerance = np.full(len(names), settings.guards.hand_tracking)
-    tolerance[ARM] = settings.guards.arm_tracking
+    tolerance = np.full(len(names), guards.hand_tracking)
+    tolerance[ARM] = guards.arm_tracking
 
     def sample() -> None:
         nonlocal reported
@@ -98,7 +98,7 @@ def stream(
             check_arm(state.arm, streaming=True)
             force.check(course.time, state.arm)
             _check_tracking(run, course, state, tolerance, names)
-            if run.command is not None and settings.guards.grip:
+            if run.command is not None and guards.grip:
                 grip.check(course.time, run.command, state, course.may_regrasp)
             if course.time >= plan.duration:
                 run.duration = time.monotonic() - start

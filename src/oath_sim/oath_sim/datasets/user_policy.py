@@ -19,7 +19,7 @@ _WEIGHTS = "model.safetensors"
 _IN_CHECKPOINT = "pretrained_model"  # the folder in each checkpoint of `lerobot-train` that holds those two
 
 
-def load_policy(name: str, shapes: Mapping[str, tuple[int, ...]]) -> Policy:
+def load_policy(name: str, shapes: Mapping[str, tuple[int, ...]] | None = None) -> Policy:
     """`name` is MODULE:NAME or a checkpoint's folder. `shapes` are those of the environment's features and action."""
     if (path := Path(name)).is_dir():
         return LeRobotPolicy(path, shapes)
