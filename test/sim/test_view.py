@@ -1,5 +1,6 @@
 """Layers and renderings."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import imageio_ffmpeg
@@ -11,17 +12,19 @@ from PIL import Image
 from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.geometry import apply, to_transform
 from oath_sim.outputs import SIGNATURE
+from oath_sim.scene.cameras import CellCamera
 from oath_sim.scene.cell import robot_of
 from oath_sim.scene.index import SceneIndex, object_body
 from oath_sim.scene.objects.labels import MAX_OBJECTS
 from oath_sim.scene.world import verification_model
 from oath_sim.view.camera import Shot, pictures
 from oath_sim.view.captions import Captions
+from oath_sim.view.filming import CameraView
 from oath_sim.view.framing import FIELD_OF_VIEW, gaze, viewpoint
 from oath_sim.view.layers import LAYER_NAMES, key_of, scene_layers, solids
 from oath_sim.view.meshes import link_meshes
 from oath_sim.view.palette import COLOURS
-from oath_sim.view.story import object_errors
+from oath_sim.view.story import object_errors, story_of
 from oath_sim.view.timeline import key_moments, timeline_of
 from oath_sim.view.wording import joint_groups
 
@@ -204,3 +207,24 @@ def test_a_rendering_replaces_no_other_picture(oath, trajectory_file, tmp_path, 
 def test_a_rendering_of_an_unknown_kind_is_refused(oath, trajectory_file, tmp_path):
     status, _, err = oath("render", trajectory_file, "--out", tmp_path / "a.avi")
     assert status == 2 and ".mp4, .gif or .png" in err
+
+
+@pytest.mark.parametrize("name", ["mug_pour_fingers_inside", "walled", None])
+def test_the_default_camera_sees_hand_and_object(name, trajectory, request, can_draw):
+    shown = load_trajectory(request.getfixturevalue("shared") / f"cases/lab/{name}.npz") if name else trajectory
+    (grasp,), layers = shown.reference.grasps, scene_layers(shown)
+    view = viewpoint(layers, "grasp", 4 / 3)
+    eye = view.centres[0] - view.distance * gaze(view.azimuth)
+    camera = CellCamera(
+        name="a", position=eye.tolist(), look_at=view.centres[0].tolist(), fov=FIELD_OF_VIEW, kind="mask"
+    )
+    with closing(CameraView(shown, camera)) as lens:
+        rows = np.linspace(grasp.lift, grasp.land, 6).astype(int)
+        masks = np.array([lens.picture(shown.grasp.joint_pos[row], shown.grasp.object_poses[row]) for row in rows])
+    for grey in (80, 100, *[40] * bool(shown.cell.obstacles)):  # the hand, the object and the wall
+        assert (masks == grey).mean(axis=(1, 2, 3)).min() > 0.003
+
+
+def test_a_success_with_another_grasp_says_so_first(shared):
+    story = story_of(load_trajectory(shared / "cases/lab/mug_pour_fingers_inside.npz"))
+    assert story.headline == "Success, with another grasp than the person's"

@@ -14,8 +14,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
+from oath_sim import move_trajectory
 from oath_sim.formats.trajectory_file import save_trajectory
+from oath_sim.geometry import to_pose, to_transform, transform
 
 sync_api = pytest.importorskip("playwright.sync_api")
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -36,7 +39,7 @@ class Tab:
         self.page.on("pageerror", lambda error: self.errors.append(error))
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.goto(f"{url}/?fixedDpr=0.25")  # fewer pixels for software rendering
-        self.box, self.play = self.page.locator("input.mantine-NumberInput-input").first, self.control("Play")
+        self.box, self.play = self.control("Go to (s)"), self.control("Play")
         eventually(lambda: self.time() > 0)
         self.toggle("Play")
         eventually(lambda: not self.play.is_checked())
@@ -53,7 +56,7 @@ class Tab:
         self.page.get_by_role("option", name=option).click()
 
     def time(self):
-        return float(self.box.input_value())
+        return float(self.page.locator(".mantine-Slider-thumb").get_attribute("aria-valuenow"))
 
     def shows(self, seconds):
         """Wait until the slider is at that time, and the picture within a row of it."""
@@ -64,6 +67,7 @@ class Tab:
         eventually(lambda: self.time() == pytest.approx(seconds, abs=0.006) and abs(drawn() - seconds) < 0.025)
 
     def go_to(self, seconds):
+        self.box.fill(f"{seconds + 0.01:.2f}")  # the same number again would be no change
         self.box.fill(f"{seconds:.2f}")
         self.shows(seconds)
 
@@ -130,7 +134,7 @@ def test_the_picture_follows_the_time_and_the_layers(tab, trajectory):
 
 
 def test_a_click_on_the_timeline_while_it_plays_holds(tab, trajectory):
-    track = tab.page.locator(".mantine-Slider-track").bounding_box()
+    track = tab.page.locator(".band").bounding_box()
     for share in (0.8, 0.3):
         before = tab.time()
         tab.toggle("Play")
@@ -140,6 +144,17 @@ def test_a_click_on_the_timeline_while_it_plays_holds(tab, trajectory):
         tab.page.wait_for_timeout(600)
         assert tab.time() == pytest.approx(share * trajectory.duration, abs=0.04 * trajectory.duration)
         tab.shows(tab.time())
+
+
+def test_a_time_that_is_typed_key_by_key_while_it_plays_holds(tab):
+    for text in ("1.25", "0.7"):
+        before = tab.time()
+        tab.toggle("Play")
+        eventually(lambda: tab.time() != before)  # noqa: B023
+        tab.box.select_text()
+        tab.page.keyboard.type(text, delay=350)
+        tab.shows(float(text))
+        assert tab.box.input_value() == text and not tab.play.is_checked()
 
 
 def test_a_time_out_of_range_is_held_at_the_end(tab, trajectory):
@@ -166,6 +181,17 @@ def test_another_clip_keeps_the_time_and_the_camera(tab, trajectory):
     eventually(lambda: (tab.object_height() or framed + 99) < framed + 30)
     tab.choose("Go to", "Failure")
     tab.shows(2.5)
+
+
+def test_a_clip_at_another_place_is_framed(tab, trajectory, clips):
+    pose = trajectory.reference.object_pose[0]
+    turned = to_pose(transform(Rotation.from_euler("z", 1.5).as_matrix(), np.zeros(3)) @ to_transform(pose))
+    save_trajectory(move_trajectory(trajectory, turned), clips[2])
+    tab.choose("Clip", "gone")
+    tab.page.get_by_text("Success").wait_for()
+    tab.go_to(0.3)
+    eventually(tab.object_height)
+    tab.choose("Clip", "can")
 
 
 def test_a_clip_that_cannot_load_leaves_an_empty_scene(tab, clips):

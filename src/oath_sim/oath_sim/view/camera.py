@@ -12,12 +12,12 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from oath_sim.errors import OathError
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.view.framing import ELEVATION, FIELD_OF_VIEW, viewpoint
 from oath_sim.view.layers import (
-    BONE_RADIUS,
     CONTACT_RADIUS,
     LAYER_NAMES,
     LINE_RADIUS,
@@ -29,7 +29,8 @@ from oath_sim.view.layers import (
 from oath_sim.view.palette import COLOURS
 
 _SPARE_GEOMS = 500  # for the person's hand and the contacts
-_SHINE = 0.5  # the opacity of a mark that is hidden
+_PENUMBRA = 0.006  # of a picture's height
+_OPACITY = {"human": (0.7, 0.35), "contacts": (1.0, 0.5)}  # where it is in sight, and where it is hidden
 
 
 @dataclass(frozen=True)
@@ -71,15 +72,29 @@ def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterato
             if "path" in shot.layers:
                 for name, segments in paths.items():
                     _add_rods(scene, segments, LINE_RADIUS, name)
-            solid_geoms = scene.ngeom
-            _add_marks(scene, layers, row, shot.layers)
-            picture = canvas.colours(scene)
-            if scene.ngeom > solid_geoms:  # the marks lie within hand and object, so they are made to shine through
+            picture = _with_soft_shadows(canvas, scene)
+            solid = canvas.depth()
+            # These lie within hand and object, so each is laid over the picture, and shines through.
+            for layer, add in (("human", _add_human), ("contacts", _add_contacts)):
                 scene.ngeom = 0
-                _add_marks(scene, layers, row, shot.layers)
-                marks, drawn = canvas.colours(scene, sky=False), canvas.depth() < 1
-                picture[drawn] = (1 - _SHINE) * picture[drawn] + _SHINE * marks[drawn]
+                if layer in shot.layers:
+                    add(scene, layers, row)
+                if scene.ngeom:
+                    marks, depth = canvas.colours(scene, sky=False), canvas.depth()
+                    drawn = depth < 1
+                    opacity = np.where(depth <= solid, *_OPACITY[layer])[drawn, None]
+                    picture[drawn] = (1 - opacity) * picture[drawn] + opacity * marks[drawn]
             yield picture
+
+
+def _with_soft_shadows(canvas: "Canvas", scene: mujoco.MjvScene) -> np.ndarray:
+    """A shadow map has hard, stepped edges. So the share of light that it takes is blurred."""
+    pictures = []
+    for scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] in (True, False):
+        pictures.append(canvas.colours(scene))
+    shaded, lit = (each.sum(axis=2, dtype=np.float32) + 1 for each in pictures)
+    share = gaussian_filter(shaded / lit, _PENUMBRA * len(lit), truncate=2)
+    return (pictures[1] * share[..., None].clip(max=1)).round().astype(np.uint8)
 
 
 @cache
@@ -168,16 +183,17 @@ def stage(shown: list[Solid], shot: Shot, centre: np.ndarray) -> mujoco.MjModel:
     return spec.compile()
 
 
-def _add_marks(scene: mujoco.MjvScene, layers: Layers, row: int, names: Collection[str]) -> None:
-    if "human" in names:
-        _add_rods(scene, layers.human_bones(row), BONE_RADIUS, "human")
-    if "contacts" in names:
-        _add_rods(scene, layers.contact_errors(row)[:, [1, 1]], CONTACT_RADIUS, "contacts")
-        _add_rods(scene, layers.contact_errors(row), LINE_RADIUS, "contact_error")
+def _add_human(scene: mujoco.MjvScene, layers: Layers, row: int) -> None:
+    _add_rods(scene, *layers.human_skin(row), "human")
 
 
-def _add_rods(scene: mujoco.MjvScene, segments: np.ndarray, radius: float, colour: str) -> None:
-    for start, end in segments:
+def _add_contacts(scene: mujoco.MjvScene, layers: Layers, row: int) -> None:
+    _add_rods(scene, layers.contact_errors(row)[:, [1, 1]], CONTACT_RADIUS, "contacts")
+    _add_rods(scene, layers.contact_errors(row), LINE_RADIUS, "contact_error")
+
+
+def _add_rods(scene: mujoco.MjvScene, segments: np.ndarray, radii: float | np.ndarray, colour: str) -> None:
+    for (start, end), radius in zip(segments, np.broadcast_to(radii, len(segments)), strict=True):
         geom, kind = scene.geoms[scene.ngeom], mujoco.mjtGeom.mjGEOM_CAPSULE
         scene.ngeom += 1
         mujoco.mjv_initGeom(geom, kind, np.zeros(3), np.zeros(3), np.eye(3).ravel(), np.array(COLOURS[colour], "f"))

@@ -2,22 +2,26 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 import mujoco
 import numpy as np
 import trimesh
+from scipy.spatial import ConvexHull
 
 from oath_sim.demos.demonstration import BONE_STARTS
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.geometry import apply, to_pose, to_transform
 from oath_sim.reference.departures import path_name
 from oath_sim.reference.reference import Reference
+from oath_sim.robot.links import Shape
+from oath_sim.robot.meshes import shape_mesh
 from oath_sim.scene.cell import Cell, robot_of
 from oath_sim.scene.index import object_body
 from oath_sim.scene.objects.rigid_object import centres_of
 from oath_sim.scene.obstacles.obstacle import Obstacle
 from oath_sim.scene.world import verification_model
-from oath_sim.signals import interpolate
+from oath_sim.signals import interpolate, rows_at
 from oath_sim.verdict.between_objects import LEFT_ALONE
 from oath_sim.view.meshes import inset, link_meshes, shaded
 from oath_sim.view.palette import COLOURS, SEE_THROUGH, VEIL, Colour, ColourKey, colour_key
@@ -30,6 +34,8 @@ TABLE_SIZE = (3.0, 3.0, 0.04)
 BONE_RADIUS = 0.003  # metres
 CONTACT_RADIUS = 0.005  # metres
 LINE_RADIUS = 0.0015  # metres
+_FINGER_RADII = (0.011, 0.0095, 0.0085, 0.0075)  # metres, of a person's bones from the wrist outward
+_PALM_RADIUS = 0.011
 _GHOST_INSET = {"arm": 0.008, "hand": 0.002, "object": 0.002}  # metres
 _STEP = 0.002  # metres along a path between the points that are drawn
 
@@ -40,6 +46,7 @@ class Layers:
 
     dt: float
     hand_links: slice  # of the L links
+    arm_hulls: tuple[np.ndarray, ...]  # (P, 4) the planes round each link before those, in its own frame
     link_pose: np.ndarray  # (N, L, 7) in the verification world
     object_poses: np.ndarray  # (N, K, 7) likewise
     object_radii: np.ndarray  # (K,) about their centres of mass
@@ -86,6 +93,14 @@ class Layers:
         """(20, 2, 3) line segments."""
         return np.stack([self.human_points[row, BONE_STARTS], self.human_points[row, 1:]], axis=1)
 
+    def human_skin(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """(C, 2, 3) and (C,): the ends and radii of capsules that together make a hand."""
+        points = self.human_points[row]
+        knuckles = rows_at(points[[2, 5, 9, 13, 17]], np.linspace(0, 4, 13))
+        heel = points[0] + 0.45 * (knuckles - knuckles[7])
+        palm = np.stack([heel, knuckles], axis=1)
+        return np.vstack([self.human_bones(row), palm]), np.r_[np.tile(_FINGER_RADII, 5), [_PALM_RADIUS] * len(palm)]
+
     def contact_errors(self, row: int) -> np.ndarray:
         """(active slots, 2, 3) line segments, from the link to the object."""
         return np.stack([self.contact_on_link[row], self.contact_on_object[row]], axis=1)[self.contact_flag[row]]
@@ -127,6 +142,7 @@ def scene_layers(trajectory: Trajectory) -> Layers:
     return Layers(
         dt=trajectory.dt,
         hand_links=slice(len(robot.arm.links), None),
+        arm_hulls=tuple(_planes(link.shapes) for link in robot.arm.links),
         link_pose=links,
         object_poses=grasp.object_poses,
         object_radii=np.array([np.linalg.norm(obj.vertices - obj.centre, axis=1).max() for obj in objects]),
@@ -196,6 +212,11 @@ def solids(trajectory: Trajectory, layers: Layers) -> list[Solid]:
             both = layers.link_pose[:, index], layers.reference_link_pose[:, index]
             add("robot", link.name, meshes[link.name], "arm" if index < layers.hand_links.start else "hand", *both)
     return result
+
+
+@cache
+def _planes(shapes: tuple[Shape, ...]) -> np.ndarray:
+    return ConvexHull(np.vstack([shape_mesh(shape).vertices for shape in shapes])).equations
 
 
 def _top(obstacle: Obstacle) -> np.ndarray:

@@ -54,6 +54,8 @@ class Story:
 def story_of(trajectory: Trajectory) -> Story:
     reference, grasp, timeline = trajectory.reference, trajectory.grasp, timeline_of(trajectory)
     headline, moments = "Success" if trajectory.success else "Failed", key_moments(trajectory)
+    if trajectory.success and _holds_otherwise(trajectory):
+        headline += ", with another grasp than the person's"
     if failure := timeline.failure:
         headline += f" at {failure.time:.1f} s ({timeline.at(failure.time).name})"
         moments = sorted([*moments, KeyMoment("Failure", failure.time)], key=lambda moment: moment.time)
@@ -74,6 +76,13 @@ def story_of(trajectory: Trajectory) -> Story:
         forces=grasp.forces,
         contact_errors=contact_curves(trajectory),
     )
+
+
+def _holds_otherwise(trajectory: Trajectory) -> bool:
+    """By the fingertips; a file of format 1 or 2 lacks the person's, and says so in a finding."""
+    if (error := trajectory.grasp.verdict.grasp_error) is not None:
+        return error > SAME_GRASP
+    return any(finding.fault == "moved_grasp" for finding in trajectory.reference.findings)
 
 
 def contact_curves(trajectory: Trajectory) -> dict[str, np.ndarray]:

@@ -118,8 +118,8 @@ def _maps(by_clip: Mapping[str, _Draws], reach: float) -> Drawing:
             x, y, -np.sin(turn), np.cos(turn), color=colours, scale=18, width=0.005, headwidth=1, headlength=0.01
         )
         axes.scatter(x, y, 8, colours, linewidths=0)
-        limits = (-1.15 * side, 1.15 * side)
-        axes.set(xlim=limits, ylim=limits, aspect="equal", xlabel="x (cm)", ylabel="y (cm)")
+        axes.margins(0.07)
+        axes.set(aspect="equal", adjustable="datalim", xlabel="x (cm)", ylabel="y (cm)")
         axes.set_title(readable(clip if len(clip) < 26 else f"{clip[:17]}…{clip[-6:]}"), fontsize=8)
     return drawing
 

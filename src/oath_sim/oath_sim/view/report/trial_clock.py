@@ -11,7 +11,12 @@ from oath_sim.view.wording import words
 
 PLAYING = "grasp"  # the player's phase for all of a trajectory's rows
 _REWOUND = 0.3  # seconds of the trajectory
-_PHASE_NAMES = {"approach": "approach to the start", "hold": "wait", "put_back": "way back"}
+_PHASE_NAMES = {"approach": "move to the start", "hold": "wait", "put_back": "way back"}
+
+
+def phase_name(phase: str) -> str:
+    """The player's `approach` and `hold` are not the segments of those names."""
+    return _PHASE_NAMES.get(phase, words(phase))
 
 
 def trial_timeline(trial: Trial) -> Timeline:
@@ -24,7 +29,7 @@ def trial_timeline(trial: Trial) -> Timeline:
         elif phase == HOLD and spans and spans[-1].kind == HOLD:
             spans[-1] = replace(spans[-1], end=until)
         else:
-            spans.append(Span("", _PHASE_NAMES.get(phase, words(phase)), start, until))
+            spans.append(Span("", phase_name(phase), start, until))
     failed_at = end if trial.stopped else None
     if failed_at is None and "time" in trial.measures and trial.phases:
         failed_at = float(_on_trial_clock(trial, np.array(trial.measures["time"])))

@@ -14,7 +14,7 @@ from oath_sim.view.report import charts
 from oath_sim.view.report.feedback_sections import disturbed_error, disturbed_figure, feedback_sections
 from oath_sim.view.report.page import Page, Section
 from oath_sim.view.report.trajectory_page import error_section
-from oath_sim.view.report.trial_clock import PLAYING, regrasp_times, row_times, trial_timeline
+from oath_sim.view.report.trial_clock import PLAYING, phase_name, regrasp_times, row_times, trial_timeline
 from oath_sim.view.story import Figure, about, measured_figures, object_errors
 from oath_sim.view.timeline import Timeline
 from oath_sim.view.wording import DASH, figure, joint_groups, slot_names, with_cause, words
@@ -54,7 +54,9 @@ def _verdict(trial: Trial, timeline: Timeline) -> tuple[str, str]:
         return "Success", reason
     if failure := timeline.failure:
         return f"Failed at {failure.time:.2f} s ({timeline.at(failure.time).name})", reason
-    return "Refused before any motion" if trial.last_tick is None else "Failed", reason
+    if trial.last_tick is None:
+        return "Refused before any motion", reason.removeprefix("refused: ")
+    return "Failed", reason
 
 
 def _when(trial: Trial, timeline: Timeline) -> str:
@@ -63,7 +65,7 @@ def _when(trial: Trial, timeline: Timeline) -> str:
         return when
     phase = trial.phases[-1][1]
     segment = f" ({timeline.spans[-1].name})" if phase == PLAYING and trial.trajectory else ""
-    return f"{when} in the {words(phase)} phase{segment}"
+    return f"{when} in the {phase_name(phase)} phase{segment}"
 
 
 def _figures(trial: Trial) -> list[Figure]:
@@ -96,7 +98,7 @@ def _events(trial: Trial, timeline: Timeline) -> Section:
             note += (
                 f" A time within a reason counts from the trajectory's first row, which was played at {rows[0]:.2f} s."
             )
-        events += [(time, f"Phase: {words(phase)}", "") for time, phase in trial.phases]
+        events += [(time, f"Phase: {phase_name(phase)}", "") for time, phase in trial.phases]
         events += [(time, "Goes back to grasp again", "") for time in regrasp_times(trial)]
     if trial.stopped:
         played, held = len(row_times(trial)), ""

@@ -1,10 +1,12 @@
 """From a file or folder to its page."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from oath_sim.datasets.episodes import ledger_folder
 from oath_sim.errors import InputError
+from oath_sim.files import readable
 from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.formats.trial import bag_folder, read_trial
 from oath_sim.outputs import REPORT
@@ -33,7 +35,7 @@ def write_report(source: str | Path, out: str | Path, progress: Callable[[float]
             )
         page = evaluation_page(load_evaluation(file), file.parent, progress)
     else:
-        page = trajectory_page(load_trajectory(source))
+        page = replace(trajectory_page(load_trajectory(source)), title=readable(source.name))
     save_page(page, out)
 
 

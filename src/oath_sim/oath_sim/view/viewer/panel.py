@@ -29,6 +29,10 @@ def refusal(error: Exception) -> str:
     return _part("refusal", f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error)
 
 
+def slider_style() -> str:
+    return _part("slider_style")
+
+
 def timeline(story: Story, row: int, time: float) -> str:
     """The segments, with what is true at that row."""
     now = [f"{apart(story.errors[row])} from the {story.against}"]

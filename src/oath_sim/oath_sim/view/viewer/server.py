@@ -28,6 +28,7 @@ class Viewer:
         )
         self.server.scene.configure_default_lights(cast_shadow=False)  # too slow where WebGL runs in software
         aim(self.server.initial_camera, first.layers)
+        self._framed = first.layers.focus.mean(axis=0)
 
     @property
     def url(self) -> str:
@@ -47,6 +48,7 @@ class Viewer:
         while not stop.is_set():
             await asyncio.sleep(_TICK)
             last, before = time.monotonic(), last
-            tabs = {key: tabs.get(key) or Tab(client, self._clips) for key, client in self.server.get_clients().items()}
+            clients = self.server.get_clients().items()
+            tabs = {key: tabs.get(key) or Tab(client, self._clips, self._framed) for key, client in clients}
             for tab in tabs.values():
                 await tab.tick(min(last - before, _LONGEST_TICK))

@@ -37,8 +37,11 @@ class Stage:
         scene.add_grid("/table/grid", *TABLE_SIZE[:2], cell_size=0.1, position=above, wxyz=layers.table_pose[3:])
         for name, segments in layers.paths().items():
             self._add_lines(f"/path/{name}", name, LINE_RADIUS).points = segments.astype(np.float32)
-        for index, (text, position) in enumerate([*layers.places.items(), *layers.obstacle_tops.items()]):
+        labels = [
             scene.add_label(f"/labels/{index}", text, position=position, anchor="center-left", font_screen_scale=0.9)
+            for index, (text, position) in enumerate([*layers.places.items(), *layers.obstacle_tops.items()])
+        ]
+        self._obstacle_labels = labels[len(layers.places) :]
         self._bones = self._add_lines("/human/bones", "human", BONE_RADIUS)
         self._errors = self._add_lines("/contacts/errors", "contact_error", LINE_RADIUS)
         style: dict[str, Any] = {"point_size": CONTACT_RADIUS, "point_shape": "circle", "precision": "float32"}
@@ -51,6 +54,8 @@ class Stage:
             self._shown = names
             for name, group in self._groups.items():
                 group.visible = name in names
+            for label in self._obstacle_labels:
+                label.visible = "obstacles" in names
             for handle, solid in self._solids:
                 handle.opacity = opacity if (opacity := solid.colour(names)[3]) < 1 else None
 

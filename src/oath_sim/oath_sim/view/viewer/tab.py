@@ -4,6 +4,7 @@ import asyncio
 import math
 from typing import Any
 
+import numpy as np
 import viser
 
 from oath_sim.errors import OathError
@@ -14,20 +15,23 @@ from oath_sim.view.viewer.stage import Stage, aim
 
 _SPEEDS = {"0.1x": 0.1, "0.25x": 0.25, "0.5x": 0.5, "1x": 1.0, "2x": 2.0}
 _NO_MOMENT = "a key moment"
+_ELSEWHERE = 0.1  # metres
 _QUIET = 0.25  # seconds after the user last moved the slider
 
 
 class Tab:
     """Every method runs on the server's event loop."""
 
-    def __init__(self, client: viser.ClientHandle, clips: ClipLibrary) -> None:
+    def __init__(self, client: viser.ClientHandle, clips: ClipLibrary, framed: np.ndarray) -> None:
         self._client, self._clips, gui = client, clips, client.gui
         self._title = gui.add_markdown("")
         self._choice = gui.add_dropdown("Clip", clips.names)
         self._verdict = gui.add_html("")
         # viser types `value` as read-only, but setting it is how a server moves a control.
-        self._slider: Any = gui.add_slider("Time (s)", 0.0, 1.0, 0.01, 0.0)
+        self._typed = gui.add_number("Go to (s)", 0.0, step=0.01)  # the server never writes it, so typing is safe
+        self._slider: Any = gui.add_slider("Time", 0.0, 1.0, 0.01, 0.0)
         self._timeline = gui.add_html("")
+        gui.add_html(panel.slider_style())
         self._playing: Any = gui.add_checkbox("Play", True)
         self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1x")
         self._moment: Any = gui.add_dropdown("Go to", [_NO_MOMENT])
@@ -38,9 +42,11 @@ class Tab:
         with gui.add_folder("Layers"):
             self._switches = {name: gui.add_checkbox(name.capitalize(), True) for name in SWITCHES}
         self._slider.on_update(self._slid)
+        self._typed.on_update(self._slid)
         self._stage = Stage(client.scene)
         self._name: str | None = None
         self._clip: LoadedClip | None = None
+        self._framed = framed  # the middle of the task that the camera was last aimed at
         self._moments: dict[str, float] = {}
         self._time, self._echo_in = 0.0, math.inf
 
@@ -67,7 +73,7 @@ class Tab:
 
     async def _slid(self, event: viser.GuiEvent) -> None:
         if event.client and self._clip:  # the user did it, and not `tick`
-            self._time = min(max(self._slider.value, 0.0), self._clip.trajectory.duration)
+            self._time = min(max(event.target.value, 0.0), self._clip.trajectory.duration)
             self._playing.value, self._echo_in = False, _QUIET
 
     def _echo(self) -> None:
@@ -78,10 +84,11 @@ class Tab:
 
     async def _frame(self, event: viser.GuiEvent) -> None:
         if self._clip:
+            self._framed = self._clip.layers.focus.mean(axis=0)
             aim(self._client.camera, self._clip.layers)
 
     async def _open(self, name: str) -> None:
-        """The time and the camera stay, so that two clips can be compared at one moment."""
+        """The time stays, and so does the camera for a task at the same place, so that two clips can be compared."""
         self._name, self._clip, self._title.content = name, None, panel.title(name)
         self._timeline.content = self._key.content = self._figures.content = self._contacts.content = ""
         self._stage.clear()
@@ -91,6 +98,9 @@ class Tab:
             self._verdict.content = panel.refusal(error)
         else:
             self._stage.build(clip)
+            if np.linalg.norm((place := clip.layers.focus.mean(axis=0)) - self._framed) > _ELSEWHERE:
+                self._framed = place
+                aim(self._client.camera, clip.layers)
             self._verdict.content = panel.verdict(clip.story)
             self._key.content = panel.key(key_of(clip.trajectory))
             self._figures.content = panel.figures(clip.story)
