@@ -73,7 +73,7 @@ def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterato
                 for name, segments in paths.items():
                     _add_rods(scene, segments, LINE_RADIUS, name)
             picture = _with_soft_shadows(canvas, scene)
-            solid = canvas.depth()
+            nearest = canvas.depth()
             # These lie within hand and object, so each is laid over the picture, and shines through.
             for layer, add in (("human", _add_human), ("contacts", _add_contacts)):
                 scene.ngeom = 0
@@ -82,7 +82,7 @@ def pictures(trajectory: Trajectory, rows: Iterable[int], shot: Shot) -> Iterato
                 if scene.ngeom:
                     marks, depth = canvas.colours(scene, sky=False), canvas.depth()
                     drawn = depth < 1
-                    opacity = np.where(depth <= solid, *_OPACITY[layer])[drawn, None]
+                    opacity = np.where(depth <= nearest, *_OPACITY[layer])[drawn, None]
                     picture[drawn] = (1 - opacity) * picture[drawn] + opacity * marks[drawn]
             yield picture
 
