@@ -1,6 +1,6 @@
 # The shipped policy's fourth stage, which adds a tracker's noise and delay. Give it `--init`.
 base: pulls.yaml
-steps: 14000000
+steps: 14000000  # it was stopped after 5 million
 environments: 256
 validate_every: 14000000
 seed: 4
