@@ -1,17 +1,21 @@
 """`Controller` among several objects, each of which may stand off its plan."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from oath_sim.control.controller import Controller
 from oath_sim.control.nominal import nominal_trajectory
 from oath_sim.errors import InputError
+from oath_sim.geometry import to_transform
 from oath_sim.learning.closed_loop import ClosedLoop, disturbed_draw
 from oath_sim.motion.limits import breaches, cell_limits
 from oath_sim.physics.perturbation import NOMINAL
 from oath_sim.physics.pose_tracker import PoseTracker
 from oath_sim.physics.stepped_world import SteppedWorld
 from oath_sim.scene.collisions import CollisionChecker
+from oath_sim.scene.objects.proximity import nearest_points
 from oath_sim.verdict.targets import targets_of
 from oath_sim.verdict.verification import Verifier
 
@@ -119,3 +123,14 @@ def test_each_object_has_a_pose_or_none(solved_scene):
     ):
         with pytest.raises(InputError, match=words):
             controller.step(joints, 0 * joints, given, delay=delay)
+
+
+def test_a_pour_that_was_raised_within_the_rule_is_still_meant_for_the_cup(solved_scene):
+    reference = solved_scene("pour_into").reference
+    (poured, cup), frames = reference.objects, to_transform(reference.object_poses)
+    gap = nearest_points(poured, frames[:, 0], cup, frames[:1, 1])[0].min()
+    raised = reference.object_poses.copy()
+    raised[:, 0, 2] += 0.058 - gap
+    assert np.isinf(nearest_points(poured, to_transform(raised[:, 0]), cup, frames[:1, 1])[0]).all()
+    assert targets_of(replace(reference, object_poses=raised)).beside[:, 1].any()
+    assert not targets_of(replace(reference, object_poses=raised, recording=None)).beside.any()

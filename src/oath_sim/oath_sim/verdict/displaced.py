@@ -48,7 +48,7 @@ def displaced(reference: Reference, cell: Cell, start: np.ndarray) -> Reference:
 
 def _followed(reference: Reference, frames: np.ndarray, starts: Sequence[int], displacements: np.ndarray) -> np.ndarray:
     """For the objects' `frames` (N, K, 4, 4) in the table's frame, with each grasp from one of the rows `starts` on."""
-    targets = targets_along(to_pose(frames), reference.objects, reference.handled, starts)
+    targets = targets_along(to_pose(frames), reference, starts)
     points, offsets = centres_of(reference.objects, frames), np.tile(displacements, (len(frames), 1, 1))
     for index, (start, end) in enumerate(pairwise([*starts, len(frames)])):
         rows, before = slice(start, end), offsets[start].copy()

@@ -12,10 +12,10 @@ import numpy as np
 
 from oath_sim.geometry import to_transform
 from oath_sim.reference.reference import Reference
-from oath_sim.scene.objects.proximity import nearest_points, stretches_beside
+from oath_sim.scene.objects.proximity import BESIDE, nearest_points, stretches_beside
 from oath_sim.scene.objects.rigid_object import RigidObject
 from oath_sim.scene.objects.symmetry import symmetric_turns
-from oath_sim.verdict.between_objects import moved_objects
+from oath_sim.verdict.between_objects import ON_TARGET, encounters, moved_objects
 
 _LANDING = 0.04  # metres of a path before a free set-down, in which it follows no target any more
 _AT_REST = 0.001  # metres of a path that are left when the object counts as set down
@@ -45,19 +45,23 @@ class Targets:
 @lru_cache(maxsize=8)
 def targets_of(reference: Reference) -> Targets:
     starts = [0, *(grasp.start for grasp in reference.grasps[1:])]
-    return targets_along(reference.object_poses, reference.objects, reference.handled, starts)
+    return targets_along(reference.object_poses, reference, starts)
 
 
-def targets_along(
-    poses: np.ndarray, objects: Sequence[RigidObject], handled: Sequence[int], starts: Sequence[int]
-) -> Targets:
-    """For `poses` (N, K, 7), in which the grasp of each of the `handled` objects has one of the rows `starts` first."""
+def targets_along(poses: np.ndarray, reference: Reference, starts: Sequence[int]) -> Targets:
+    """For its objects' `poses` (N, K, 7), in which each grasp has one of the rows `starts` first."""
+    objects, handled = reference.objects, reference.handled
+    met_pairs = (
+        {(each.mover, each.other) for each in encounters(reference.recording, objects)}
+        if reference.recording
+        else set()
+    )
     frames, shares = to_transform(poses), np.zeros(poses.shape[:2])
     carried, beside, awaited, ahead = np.zeros((4, *shares.shape), dtype=bool)
     for number, (start, end) in zip(handled, pairwise([*starts, len(poses)]), strict=True):
         rows = slice(start, end)
         carried[rows] = moved_objects(frames[rows], objects) | (np.arange(len(objects)) == number)
-        beside[rows] = _beside(frames[rows], objects, number, np.flatnonzero(~carried[start]))
+        beside[rows] = _beside(frames[rows], objects, number, np.flatnonzero(~carried[start]), met_pairs)
         awaited[rows] = beside[rows].any(axis=0) & ~np.logical_or.accumulate(beside[rows])
         along = np.r_[0, np.cumsum(objects[number].steps(frames[rows, number]) + 1e-9)]  # which always rises
         under_way = beside[rows] & (along < along[-1] - _AT_REST)[:, None]
@@ -69,11 +73,16 @@ def targets_along(
     return Targets(carried, beside, awaited, ahead, shares, np.array(round_ones))
 
 
-def _beside(frames: np.ndarray, objects: Sequence[RigidObject], handled: int, others: np.ndarray) -> np.ndarray:
-    """(R, K) in one grasp."""
+def _beside(
+    frames: np.ndarray, objects: Sequence[RigidObject], handled: int, others: np.ndarray, met: set[tuple[int, int]]
+) -> np.ndarray:
+    """(R, K) in one grasp. A carry that was raised still means what the person's `met`, if the rule allows the gap."""
     beside, distances = np.zeros(frames.shape[:2], dtype=bool), np.full(frames.shape[1::-1], np.inf)
     for other in others:
-        distances[other], _ = nearest_points(objects[handled], frames[:, handled], objects[other], frames[:1, other])
+        pair = objects[handled], frames[:, handled], objects[other], frames[:1, other]
+        distances[other], _ = nearest_points(*pair)
+        if (handled, other) in met and np.isinf(distances[other]).all():
+            distances[other], _ = nearest_points(*pair, BESIDE + ON_TARGET)
     lowest = [float(obj.lowest(frame)) for obj, frame in zip(objects, frames[0], strict=True)]
     for first, end, other in stretches_beside(distances, lowest):
         beside[first:end, other] = True
