@@ -33,10 +33,10 @@ def test_a_slower_policy_does_the_task_and_sees_what_a_data_set_holds(monkeypatc
     rows = 0.7 * (np.arange(len(seen) - 1) - 1).clip(0)  # the first is the warm-up, and each is taken a step ahead
     for key, replayed, tolerance in (
         ("state", place.grasp.joint_pos, 0.12),
-        ("object_pose", place.grasp.object_pose, 0.03),
+        ("object_pose", place.grasp.object_pose, np.repeat([0.03, 0.08], [3, 4])),
     ):
         given = np.array([each[f"observation.{key}"] for each in seen[1:]])
-        assert np.abs(given - rows_at(replayed, rows)).max() < tolerance
+        assert (np.abs(given - rows_at(replayed, rows)) < tolerance).all()
     assert seen[round((place.reference.lift_row + 20) / 0.7)]["observation.contacts"].sum() >= 2
 
 

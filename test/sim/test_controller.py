@@ -140,7 +140,7 @@ def test_the_policy_leaves_a_run_that_goes_as_verified_alone_and_reacts_to_anoth
             most = max(most, np.abs(learned - script)[6:].max())
         return most
 
-    assert reaction(0.0) < 0.25 * reaction(-0.15) > 0.02
+    assert reaction(0.0) < 0.05 and reaction(-0.15) > 0.1
 
 
 def test_the_policy_in_the_loop_does_a_disturbed_task(plan):

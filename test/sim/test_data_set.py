@@ -265,7 +265,7 @@ def test_an_interrupted_export_films_only_what_is_missing_or_has_changed(traject
         named = replace(trajectory, reference=replace(trajectory.reference, name=name))
         files.append(filmed_by(named, tmp_path / f"{name}.npz"))
 
-    def shades(episode, camera):
+    def shades(episode, camera, look):
         if len(filmed) == stop:
             raise KeyboardInterrupt
         filmed.append(episode.reference.name)

@@ -296,7 +296,7 @@ class Replay:
         self.row += 1
         action = self.command[min(self.row, len(self.command) - 1)].copy()
         if self.runs % 2 == 0 and self.row > len(self.command) - 25:
-            action[6:] = self.command[0, 6:]
+            action[6:] = 0
         return action
 
 def short(observation):

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import yaml
 
+from oath_sim import make_env
 from oath_sim.cli.main import build_parser
 from oath_sim.datasets import attempts
 from oath_sim.datasets.augmentation import drawn_poses, with_drawn_shape
@@ -297,7 +298,8 @@ def test_the_manuals_commands_and_cameras_are_valid():
         for words in commands(name):
             build_parser(words[0]).parse_args(words)
         assert len(Cell.parse(yaml.safe_load(blocks(name, "yaml")[0]), name).cameras) == 2
-    assert all(f"`--vary-{key.name.replace('_', '-')} " in page("episodes") for key in fields(Variation))
+    options = [f"--{'vary-' * (key.name != 'recoveries')}{key.name.replace('_', '-')}" for key in fields(Variation)]
+    assert all(f"`{option} " in page("episodes") for option in options)
 
 
 def test_an_episode_with_recoveries_is_disturbed_and_records_the_way_back(oath, words, out, made, tmp_path):
@@ -305,6 +307,7 @@ def test_an_episode_with_recoveries_is_disturbed_and_records_the_way_back(oath, 
     assert [recovery_targets(episode_path(out, index)) is not None for index in range(COUNT)] == [False, True] * 2
     plain, pushed = (load_trajectory(episode_path(folder, 1)) for folder in (made, out))
     assert pushed.replayed().success and np.allclose(pushed.grasp.object_poses[0], plain.grasp.object_poses[0])
+    assert make_env(out).reset(seed=0)[1]["demonstration"] == "place"
     export_lerobot(episode_path(out, 1), tmp_path / "set")
     rows = table(tmp_path / "set", "data")
     action, state = np.array(rows["action"]), np.array(rows["observation.state"])

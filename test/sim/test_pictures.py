@@ -68,6 +68,9 @@ def test_an_importer_keeps_a_scans_colours_and_a_plain_mesh_has_none(tmp_path, e
     (tmp_path / "box.obj").write_text(_obj_text(read_mesh(tmp_path / "scan.ply").apply_scale(0.25)))
     assert_red_over_blue(load_object(tmp_path, "box", mass=0.1))
     assert not load_object(examples / "objects", "can").texture
+    painted_box("image").export(tmp_path / "bare.obj")
+    (tmp_path / "material.mtl").unlink()
+    assert not load_object(tmp_path, "bare", mass=0.1).texture
 
 
 def test_a_texture_is_stored_and_filmed_the_right_way_up(trajectory, examples, tmp_path, can_draw):

@@ -266,7 +266,7 @@ def test_a_stop_has_its_time_and_phase_in_the_banner_and_the_charts(report, insp
 @pytest.mark.parametrize("stop", [0.0, 0.8])
 def test_a_trial_stopped_in_the_approach_shows_no_grip(report, trial, trajectory_file, stop):
     page = report(trial(trajectory_file, stop))
-    assert f"Stopped at {stop:.2f} s in the approach phase" in page.banner and "not recorded" in page.text
+    assert f"Stopped at {stop:.2f} s in the move to the start" in page.banner and "not recorded" in page.text
     assert "contacts" not in page.text.lower().partition("what happened")[2]
     assert not [name for name, chart in page.charts.items() if ">carry<" in chart]
 

@@ -74,9 +74,10 @@ def test_scores_rank_holding_over_dropping_over_missing_and_pay_for_force(trajec
     assert [score.success for score in scores] == [True, False, False]
     assert scores[0].value > 1 > scores[1].value > scores[2].value
     pressing = scorer(held, replace(played[0], forces=played[0].forces + np.array([16, 0])))
-    jolted = held + np.outer(np.arange(len(held)) == len(held) - 5, np.eye(26)[5]) * 0.00275
+    calm = np.tile(held[0], (len(held), 1))
+    jolted = calm + np.outer(np.arange(len(held)) == len(held) - 5, np.eye(26)[5]) * 0.00275
     assert pressing.success and pressing.value < scores[0].value
-    assert scorer(jolted, played[0]).value < scores[0].value
+    assert 1 < scorer(jolted, played[0]).value < scorer(calm, played[0]).value
 
 
 def test_a_later_grasp_meets_the_object_where_it_was_left(place):

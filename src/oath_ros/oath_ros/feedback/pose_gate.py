@@ -9,7 +9,7 @@ import numpy as np
 
 from oath_ros.fault import Fault
 from oath_ros.feedback.poses import check_age, in_base
-from oath_ros.settings import HardwareSettings
+from oath_ros.settings import Control, HardwareSettings
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.geometry import to_transform
 from oath_sim.motion.placement.given_poses import MAX_DROP
@@ -55,7 +55,7 @@ class PoseGate:
         for gate in self._gates:
             list(self._tracker(self._names, gate.number))  # these have waited since the last trial
 
-    def find(self, trajectory: Trajectory, meanwhile: Callable[[], None]) -> np.ndarray:
+    def find(self, trajectory: Trajectory, meanwhile: Callable[[], None], control: Control = "feedback") -> np.ndarray:
         """Wait for poses (K, 7) near the planned ones, from which later ones are then followed. Raises a refusal."""
         limits = self._settings.feedback
         deadline = time.monotonic() + _FIRST_WAIT * limits.lost_after
@@ -73,7 +73,7 @@ class PoseGate:
         wrong = [
             f"{label}'s pose {each.problem}" for label, each in zip(labels, searches, strict=True) if each.found is None
         ]
-        raise Fault("refused", "\n".join(f"a closed loop needs a tracker, but {each}" for each in wrong))
+        raise Fault("refused", "\n".join(f"control:={control} needs a tracker, but {each}" for each in wrong))
 
 
 class _ObjectGate:

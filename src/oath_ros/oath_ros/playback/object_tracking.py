@@ -11,7 +11,7 @@ from oath_ros.fault import Fault
 from oath_ros.feedback.pose_gate import Frame, PoseGate, PoseSource, Sighting, misfit
 from oath_ros.names import FRAME
 from oath_ros.playback.stream import Sample
-from oath_ros.settings import HardwareSettings
+from oath_ros.settings import Control, HardwareSettings
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.signals import RATE
 from oath_sim.verdict.targets import targets_of
@@ -25,14 +25,14 @@ class ObjectTracking:
         self._reported: dict[int, int] = {}
         self._sought: dict[int, Trajectory] = {}  # the objects whose poses are not heeded yet
 
-    def find(self, trajectory: Trajectory, look: Callable[[], RobotState]) -> Trajectory:
+    def find(self, trajectory: Trajectory, look: Callable[[], RobotState], control: Control) -> Trajectory:
         """The trajectory for the approach, with the objects where they are seen."""
 
         def meanwhile() -> None:
             self._newest = time.time_ns(), look().object_poses
 
         reference, poses = trajectory.reference, trajectory.reference.object_poses.copy()
-        poses[0] = self._gate.find(trajectory, meanwhile)
+        poses[0] = self._gate.find(trajectory, meanwhile, control)
         return replace(trajectory, reference=replace(reference, object_poses=poses))
 
     def overhear(self, trajectory: Trajectory) -> None:

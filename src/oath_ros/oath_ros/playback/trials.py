@@ -192,7 +192,7 @@ class Trials:
         if self._must_confirm:
             state = self._confirmation.wait(state, ask, look, listener.waiting)
         sight, feedback = self._sight, self._feedback
-        plan = plan_from(state, sight.find(trajectory, look) if sight and feedback else trajectory)
+        plan = plan_from(state, sight.find(trajectory, look, self._control) if sight and feedback else trajectory)
         listener.starting(trajectory)
         if sight and not feedback:
             sight.overhear(trajectory)

@@ -19,7 +19,7 @@ MAX_TEXTURE_BYTES = 8 * 2**20
 BLOCK = 8  # pixels of a JPEG's blocks, which keep a cell's colours out of its neighbours
 _SIDE = 512  # pixels of an atlas, unless its faces need more
 _SAMPLES = 200_000
-_UNPAINTED = trimesh.visual.DEFAULT_COLOR[:3]
+_UNPAINTED = (100, 102)  # the greys that trimesh gives a mesh whose material is missing, and one that has none
 
 
 class SurfaceColours:
@@ -29,7 +29,7 @@ class SurfaceColours:
         total = sum(part.area for part in parts)
         points, colours = zip(*(_sampled(part, 1 + round(_SAMPLES * part.area / total)) for part in parts), strict=True)
         self._tree, self._colours = KDTree(np.vstack(points)), np.vstack(colours)
-        self.painted = bool((self._colours != _UNPAINTED).any())
+        self.painted = not np.isin(self._colours, _UNPAINTED).all()
         self.size = float(np.ptp(np.vstack([part.bounds for part in parts]), axis=0).max())
 
     def __call__(self, points: np.ndarray) -> np.ndarray:

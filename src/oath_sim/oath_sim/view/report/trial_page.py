@@ -65,7 +65,7 @@ def _when(trial: Trial, timeline: Timeline) -> str:
         return when
     phase = trial.phases[-1][1]
     segment = f" ({timeline.spans[-1].name})" if phase == PLAYING and trial.trajectory else ""
-    return f"{when} in the {phase_name(phase)} phase{segment}"
+    return f"{when} in the {phase_name(phase)}{' phase' * (phase_name(phase) == phase)}{segment}"
 
 
 def _figures(trial: Trial) -> list[Figure]:

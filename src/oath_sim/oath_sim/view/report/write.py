@@ -35,7 +35,8 @@ def write_report(source: str | Path, out: str | Path, progress: Callable[[float]
             )
         page = evaluation_page(load_evaluation(file), file.parent, progress)
     else:
-        page = replace(trajectory_page(load_trajectory(source)), title=readable(source.name))
+        page = trajectory_page(load_trajectory(source))
+        page = replace(page, title=readable(source.name), about=f"{page.title} · {page.about}")
     save_page(page, out)
 
 
