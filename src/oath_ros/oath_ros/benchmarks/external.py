@@ -27,7 +27,7 @@ def measure(policy: str, episodes: Path, count: int, hardware_config: Path | Non
     """The layouts are those of `oath eval-policy`'s first seeds. The first episode is moved to each."""
     starts, settings, results, trials = Starts(episodes), HardwareSettings.load(hardware_config), Results(out), []
     with (
-        subprocess.Popen([sys.executable, "-m", "oath_ros.nodes.policy", policy]) as node,
+        subprocess.Popen([sys.executable, "-m", "oath_ros.commands.policy", policy]) as node,
         Rig(settings, "external") as rig,
     ):
         try:

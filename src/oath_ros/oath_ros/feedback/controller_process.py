@@ -3,9 +3,8 @@
 import contextlib
 import gc
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,18 +17,14 @@ from oath_ros.feedback.open_loop import Correction
 from oath_ros.feedback.pilot import ControllerPilot, Pilot
 from oath_ros.feedback.safety_filter import SafetyFilter
 from oath_ros.safety.trial_plan import TrialPlan, way_back
-from oath_ros.settings import Control, HardwareSettings
+from oath_ros.settings import HardwareSettings
 from oath_sim.control.rotations import difference
-from oath_sim.datasets.task_text import task_text
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.geometry import inverse
 from oath_sim.robot.kinematics import jacobian, link_transforms
 from oath_sim.robot.robot import ARM, HAND
 from oath_sim.scene.cell import robot_of
 from oath_sim.signals import interpolate
-
-if TYPE_CHECKING:
-    from oath_ros.feedback.policy_link import PolicyLink
 
 _FASTEST = 2  # rows in a step
 _PRIORITY = 10  # real-time where the account may, as the player is, but behind it and the drivers
@@ -99,28 +94,12 @@ class FeedbackController:
         return desired
 
 
-def _prepared(
-    trajectory: Trajectory, plan: TrialPlan, settings: HardwareSettings, control: Control, namespace: str
-) -> FeedbackController:
-    if control == "feedback":
-        return FeedbackController(trajectory, plan, settings, ControllerPilot(trajectory))
-    link, cell = _policy_link(namespace, settings.feedback.policy_wait), trajectory.cell
-    try:
-        link.wait_for_policy()
-        ask = partial(link.ask, task_text(trajectory.reference, cell), robot_of(cell).joint_names)
-        return FeedbackController(trajectory, plan, settings, ExternalPilot(trajectory, ask))
-    except Fault as fault:  # nothing has moved yet
-        raise Fault("refused", f"control:=external needs a working policy, but {fault.detail}") from fault
-
-
-@cache
-def _policy_link(namespace: str, patience: float) -> "PolicyLink":
-    from oath_ros.feedback.policy_link import PolicyLink  # the one pilot that needs ROS
-
-    return PolicyLink(namespace, patience)
-
-
 def main() -> None:
+    serve(lambda trajectory, *_: ControllerPilot(trajectory))
+
+
+def serve(pilot_for: Callable[[Trajectory, HardwareSettings, str], Pilot]) -> None:
+    """Answer the player's requests until it ends. `pilot_for` gets each trial's task, and the ROS namespace."""
     on_stop_signal(lambda _: None)  # the player stops the robot, and its end is this process's
     pipe = parent_pipe()
     with contextlib.suppress(EOFError, OSError):
@@ -131,7 +110,9 @@ def main() -> None:
                 if request == "prepare":
                     schedule_thread(0)
                     gc.unfreeze()
-                    controller = _prepared(*arguments)
+                    trajectory, plan, settings, namespace = arguments
+                    pilot = pilot_for(trajectory, settings, namespace)
+                    controller = FeedbackController(trajectory, plan, settings, pilot)
                     gc.collect()
                     gc.freeze()  # a collection of all that is loaded takes several steps
                     schedule_thread(_PRIORITY)

@@ -22,6 +22,7 @@ from oath_sim.formats.trajectory import Trajectory
 from oath_sim.scene.cell import Cell
 
 _PILOT_START = 90.0  # seconds
+_PILOTS = {"feedback": "oath_ros.feedback.controller_process", "external": "oath_ros.nodes.pilot"}  # their modules
 
 Devices = tuple[Hardware, Cell, HardwareSettings, str]  # with the ROS namespace
 
@@ -55,8 +56,8 @@ class Requests:
         assert self._robot
         trajectory, settings, self._closed_loop = self._trajectory, self._settings, None
         if control != "open_loop":
-            self._controller = self._controller or Child("oath_ros.feedback.controller_process", "controller")
-            self._controller.send("prepare", trajectory, plan, settings, control, self._namespace)
+            self._controller = self._controller or Child(_PILOTS[control], "controller")
+            self._controller.send("prepare", trajectory, plan, settings, self._namespace)
             try:
                 self._controller.receive(_PILOT_START)
             except Fault as fault:

@@ -18,7 +18,7 @@ _DEPTH = 10
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m oath_ros.nodes.policy", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m oath_ros.commands.policy", description=__doc__)
     parser.add_argument("policy", metavar="POLICY", help="MODULE:NAME, or the folder of a LeRobot checkpoint")
     given, ros_arguments = parser.parse_known_args()
     policy = load_policy(given.policy)
