@@ -30,7 +30,8 @@ def foresight(trajectory):
 class Loop(SimRobot):
     """A simulated robot, and all that stands round the stream: the time, the bridge, and the controller's process."""
 
-    def __init__(self, patch, trajectory, nudge=(0, 0), turns=0, limits=None, policy=None, **feedback):
+    def __init__(self, patch, trajectory, nudge=(0, 0), turns=0, limits=None, policy=None, lag=0, **feedback):
+        """The arm follows its targets `lag` ticks late."""
         super().__init__()
         self.settings = settings = HardwareSettings().replace(feedback=feedback, limits=limits or {})
         self.trajectory, self.now, self.turns = trajectory, 1e6, np.zeros(26)
@@ -43,7 +44,7 @@ class Loop(SimRobot):
         self.object_poses[:, :2] += nudge
         start = trajectory.grasp.command[[0, 0]] + self.turns
         self.plan = plan_trial(trajectory, start, 1.0, True, 0.0, foresight(trajectory))
-        self.blind = False
+        self.blind, self._lag = False, lag
         self.faults, self.events, self.scaling, self.slowness = set(), {}, 1.0, 0.004
         self.sent, self.samples, self.corrections, self._answers = [], [], [], []
         self._frames, self.pose_gate = defaultdict(list), pose_gate.PoseGate(settings, self._take_frames)
@@ -55,7 +56,7 @@ class Loop(SimRobot):
         )
         link = SimpleNamespace(send=self._ask, has_message=self._answered, receive=lambda _: self._answers.pop()[1]())
         self._closed_loop = closed_loop.ClosedLoop(
-            self.plan, settings.feedback, link, "external" if policy else "feedback"
+            self.plan, settings.feedback, link, "external" if policy else "feedback", lag * PERIOD
         )
 
     @property
@@ -90,7 +91,7 @@ class Loop(SimRobot):
     def send(self, target, step):
         self.sent.append(target)
         if step:
-            super().send(target - self.turns, step)
+            super().send(np.r_[self.sent[-1 - self._lag :][0][:6], target[6:]] - self.turns, step)
 
     def assert_smooth(self):
         """Between rows, as pre-flight measures it."""

@@ -23,14 +23,16 @@ def replaying(task, pace=1.0, seen=None, change=lambda step, targets: targets):
 
 
 def test_a_slower_policy_does_the_task_and_sees_what_a_data_set_holds(monkeypatch, place):
-    robot = Loop(monkeypatch, place, policy=replaying(place, 0.7, seen := []))
+    robot = Loop(monkeypatch, place, policy=replaying(place, 0.7, seen := []), lag=30)
     outcome = robot.play()
     assert outcome.success and outcome.rest_error < 0.01, outcome.reason
     assert outcome.duration > place.duration / 0.75
     robot.assert_smooth()
     names = "state", "object_pose", "environment_state", "contacts", "forces"
     assert list(seen[0]) == [f"observation.{name}" for name in names]
-    rows = 0.7 * (np.arange(len(seen) - 1) - 1).clip(0)  # the first is the warm-up, and each is taken a step ahead
+    rows = 0.7 * np.arange(len(seen) - 1)  # the first is the warm-up
+    arm = np.array([each["observation.state"][:6] for each in seen[1:]])
+    assert np.abs(arm - rows_at(place.grasp.joint_pos[:, :6], rows)).max() < 0.02  # though it is three steps late
     for key, replayed, tolerance in (
         ("state", place.grasp.joint_pos, 0.12),
         ("object_pose", place.grasp.object_pose, np.repeat([0.03, 0.08], [3, 4])),

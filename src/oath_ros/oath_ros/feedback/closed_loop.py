@@ -19,7 +19,7 @@ from oath_ros.feedback.pose_gate import MISSING, Sighting
 from oath_ros.feedback.synchronizer import PoseSynchronizer
 from oath_ros.safety.trial_plan import TrialPlan
 from oath_ros.settings import Control, Feedback
-from oath_sim.robot.robot import HAND
+from oath_sim.robot.robot import ARM, HAND
 from oath_sim.signals import RATE
 
 _LAG = 0.3  # seconds for which a joint may still show an earlier correction
@@ -33,7 +33,8 @@ class Measurement:
     velocity: np.ndarray  # (J,) rad in a second of the trajectory
     poses: list[np.ndarray | Fault]  # each object's (7,), or why there is no new one
     delays: list[int]  # steps since each was there
-    forces: np.ndarray | None = None  # (2,) as in `RobotState`
+    forces: np.ndarray | None  # (2,) as in `RobotState`
+    trailing: np.ndarray  # (J,) steps by which each joint is behind the newest targets
 
     @property
     def believed(self) -> list[np.ndarray | None]:
@@ -51,9 +52,13 @@ class ControllerPipe(Protocol):
 
 
 class ClosedLoop(OpenLoop):
-    def __init__(self, plan: TrialPlan, settings: Feedback, controller: ControllerPipe, control: Control) -> None:
+    def __init__(
+        self, plan: TrialPlan, settings: Feedback, controller: ControllerPipe, control: Control, lookahead: float = 0.0
+    ) -> None:
+        """The arm trails its targets by its servo's `lookahead` in seconds, at least."""
         super().__init__(plan)
-        self.control = control
+        self.control, self._latency = control, np.full(plan.command.shape[1], abs(plan.latency))
+        self._latency[ARM] = max(abs(plan.latency), lookahead)
         self._settings, self._controller, self._period = settings, controller, 1 / (RATE * plan.speed)
         start, none = plan.phases["grasp"], np.zeros(plan.command.shape[1])
         self._steps = deque([(start, start, none)])  # what the clock shows, the plan's time, and the correction
@@ -88,7 +93,7 @@ class ClosedLoop(OpenLoop):
             and self.time < self.plan.phases["hold"]
         )
         if left <= 1 and not (self._unanswered or blind):
-            self._ask(state, max(self.plan.speed * scaling * self._pace, 1e-3))
+            self._ask(state, max(self.plan.speed * scaling * self._pace, 1e-3), left)
         late = left < 0.5 and self._unanswered
         self._waited = self._waited + PERIOD if late else max(self._waited - _FORGIVEN * PERIOD, 0.0)
         if self._waited > (most := self._settings.late_after):
@@ -135,9 +140,11 @@ class ClosedLoop(OpenLoop):
                 detail = f"no usable pose of {plan.labels[number]} for {most:g} s (feedback.lost_after)"
                 raise Fault(problem.cause, f"{detail}: it {problem.detail}")
 
-    def _ask(self, state: RobotState, rate: float) -> None:
+    def _ask(self, state: RobotState, rate: float, left: float) -> None:
+        """The trajectory runs at that `rate`, and the last correction is `left` steps ahead."""
         velocity = np.concatenate([state.arm.velocity, state.hand.velocity]) / rate
-        now, measurement = time.time_ns(), Measurement(state.position, velocity, [], [], state.forces)
+        trailing = left + self._latency * rate * RATE
+        now, measurement = time.time_ns(), Measurement(state.position, velocity, [], [], state.forces, trailing)
         for synchronizer, problem in zip(self._synchronizers, self._problems, strict=True):
             pose, delay = synchronizer.step(now) or (problem, 0)
             measurement.poses.append(pose)

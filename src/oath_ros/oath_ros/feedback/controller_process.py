@@ -12,7 +12,6 @@ from oath_ros.child import on_stop_signal, parent_pipe
 from oath_ros.devices.realtime import schedule_thread
 from oath_ros.fault import Fault
 from oath_ros.feedback.closed_loop import Measurement
-from oath_ros.feedback.external_pilot import ExternalPilot
 from oath_ros.feedback.open_loop import Correction
 from oath_ros.feedback.pilot import ControllerPilot, Pilot
 from oath_ros.feedback.safety_filter import SafetyFilter
@@ -67,8 +66,7 @@ class FeedbackController:
             near = command[int(row) : int(row) + 2]
             self._time, desired = due, targets - interpolate(np.array([row % 1]), np.arange(len(near)), near)[0]
         shift, limit = safety_filter.step(self._time, desired, measurement.position[HAND], stands)
-        # The controller means to be held back. A policy that was would get the plan's success for its own.
-        if safety_filter.hindrance and isinstance(pilot, ExternalPilot) and not finished:
+        if safety_filter.hindrance and not (pilot.may_be_held_back or finished):
             at = f"at {plan.trajectory_time(self._time):.1f} s"
             raise Fault("policy_blocked", f"the policy's target {at} is not played: {safety_filter.hindrance}")
         when, own = (self._time, plan.trajectory_time(self._time)), plan.handled[plan.row(self._time)]

@@ -15,7 +15,7 @@ from oath_sim.formats.trajectory import Trajectory
 from oath_sim.motion.limits import cell_limits
 from oath_sim.robot.robot import ARM
 from oath_sim.scene.cell import robot_of
-from oath_sim.signals import RATE
+from oath_sim.signals import RATE, rows_at
 from oath_sim.verdict.following import centres
 from oath_sim.verdict.own_clock import most_steps
 from oath_sim.verdict.run_monitor import AT_REST_ROWS, at_rest
@@ -29,6 +29,8 @@ Ask = Callable[[int, dict[str, np.ndarray]], np.ndarray]  # from a step's number
 class ExternalPilot:
     """The trajectory is only the guards' model of the task: the row that the policy has got to is estimated."""
 
+    may_be_held_back = False  # or it would get the plan's success for its own
+
     def __init__(self, trajectory: Trajectory, ask: Ask) -> None:
         """The policy is asked once in vain, which shows before any motion that it answers, and warms it up."""
         self._reference, self._ask, command = trajectory.reference, ask, trajectory.grasp.command
@@ -38,20 +40,20 @@ class ExternalPilot:
         last, recording = self._reference.grasps[-1], self._reference.recording
         self._near_end = last.land - _ARRIVING if last.opened is None else last.opened
         self._most_steps = most_steps(recording) if recording else 2 * len(command)
-        self._sent, self._steps, self._finished = deque[np.ndarray](maxlen=AT_REST_ROWS + 1), 0, False
+        self._sent, self._steps, self._finished = deque([command[0]], maxlen=AT_REST_ROWS + 1), 0, False
         self.row, self.done, self.may_regrasp = 0.0, False, False
         self._checked(ask(0, self._observer.observation(command[0], np.zeros(2))))
 
     def step(self, measurement: Measurement) -> np.ndarray:
         limiter, phase, last = self._limiter, self._phase, len(self._reference) - 1
-        self._observer.update(measurement, int(self.row))
+        self._observer.update(measurement, joint_pos := self._predicted(measurement), int(self.row))
         if self._finished:
             limiter.brake()
             phase.finish()
         else:
             if self._steps >= self._most_steps:
                 raise Fault("policy_too_slow", f"the policy is not done after the {self._steps / RATE:.0f} s allowed")
-            observation = self._observer.observation(measurement.position, measurement.forces)
+            observation = self._observer.observation(joint_pos, measurement.forces)
             self._sent.append(limiter.next(self._checked(self._ask(self._steps, observation))))
             self._steps += 1
             phase.update(limiter.targets)
@@ -60,6 +62,15 @@ class ExternalPilot:
         self.row, self.done = phase.row, self._finished and limiter.still and phase.row >= last
         self.may_regrasp = self._left_behind()
         return limiter.targets.copy()
+
+    def _predicted(self, measurement: Measurement) -> np.ndarray:
+        """The joints (J,) once the targets that are on their way have been played, by a Smith predictor.
+
+        A data set has no such delay, so a policy that saw the joints as measured would go back with each new chunk.
+        """
+        sent = np.array(self._sent)
+        followed = rows_at(sent, len(sent) - 1 - measurement.trailing).diagonal()
+        return measurement.position + sent[-1] - followed
 
     def _left_behind(self) -> bool:
         """In the first half of a carry, the object is still low and near where it was to be taken."""

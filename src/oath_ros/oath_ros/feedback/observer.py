@@ -28,7 +28,8 @@ class Observer:
         self.poses = trajectory.grasp.object_poses[0].copy()  # (K, 7) with no jump in a quaternion's sign
         self._goals = signed(reference.object_poses, self.poses)[-1]
 
-    def update(self, measurement: Measurement, row: int) -> None:
+    def update(self, measurement: Measurement, joint_pos: np.ndarray, row: int) -> None:
+        """To when the robot will be at `joint_pos`."""
         grasp, flange = self._reference.grasps[self._reference.grasp_at[row]], self.flange(measurement.position)
         in_hand, poses = self._carried[row] & (grasp.lift <= row <= grasp.land), self.poses.copy()
         for number, (aim, estimate) in enumerate(zip(self._aims, self._estimates, strict=True)):
@@ -36,7 +37,7 @@ class Observer:
                 estimate.forget()
             estimate.update(flange, measurement.believed[number], measurement.delays[number])
             if in_hand[number] and estimate.held.count:
-                poses[number] = aim.pose(flange @ estimate.held.frame)
+                poses[number] = aim.pose(self.flange(joint_pos) @ estimate.held.frame)
             elif estimate.resting.count:
                 poses[number] = aim.pose(estimate.resting.frame)
         self._in_hand, self.poses = in_hand, signed(poses[None], self.poses)[0]

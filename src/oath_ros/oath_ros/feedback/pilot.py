@@ -14,12 +14,15 @@ class Pilot(Protocol):
     row: float  # of the trajectory, that the last targets belong to
     done: bool
     may_regrasp: bool  # the hand may be empty, though the plan has the object in it
+    may_be_held_back: bool  # by the safety filter; otherwise that ends the trial
 
     def step(self, measurement: Measurement) -> np.ndarray:
         """The targets (J,) for a row later. It may raise a `Fault`."""
 
 
 class ControllerPilot:
+    may_be_held_back = True
+
     def __init__(self, trajectory: Trajectory) -> None:
         self._controller = Controller(trajectory)
         self.row, self.done, self.may_regrasp = 0.0, False, False

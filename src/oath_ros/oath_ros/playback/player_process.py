@@ -63,7 +63,8 @@ class Requests:
             except Fault as fault:
                 self._end_controller()
                 return Run(control, fault)
-            self._closed_loop = ClosedLoop(plan, settings.feedback, self._controller, control)
+            lookahead = 0.0 if self._hardware == "sim" else settings.arm.lookahead
+            self._closed_loop = ClosedLoop(plan, settings.feedback, self._controller, control, lookahead)
         if self._hardware != "sim":
             prefer_real_time()
         run = stream(self._robot, trajectory, plan, settings, self._check_requests, self._report, self._closed_loop)

@@ -118,7 +118,7 @@ def _attempt(source: Source, first: Trajectory, draw: Draw) -> tuple[Trajectory 
                 return None, Attempt(draw=draw, cause="overlap", reason=overlap)
             options = replace(source.options, repair=False)
             # A policy would learn the mean of two branches' joints, which does the task on neither.
-            configuration = replace(configuration_of(first), bound=True)
+            configuration = configuration_of(first, bound=True)
             trajectory = move_one(trajectory, dict(enumerate(starts)), goal, None, options, configuration=configuration)
     except OutOfReach as error:
         return None, Attempt(draw=draw, cause=OUT_OF_REACH, reason=str(error))

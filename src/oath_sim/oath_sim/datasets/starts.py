@@ -67,9 +67,9 @@ class Starts:
         self.firsts = [min(own) for own in self._draws.values()]  # each demonstration's first episode
 
     def of_episode(self, index: int, random: np.random.Generator, disturbed: bool = False) -> Start:
-        source = self.trajectory(index)
-        draw, world = self._draw_of(index), NOMINAL.draw(1, random, robot_of(source.cell))
-        start = Start(index, draw, source.reference, source.grasp.command[0], world, self._stated(index).look)
+        source, stated = self.trajectory(index), self._stated(index)
+        world = NOMINAL.draw(1, random, robot_of(source.cell))
+        start = Start(index, stated.attempts[-1].draw, source.reference, source.grasp.command[0], world, stated.look)
         return self._retried(lambda: self._disturbed(start, random)) if disturbed else start
 
     def drawn(self, random: np.random.Generator, disturbed: bool = False) -> Start:
@@ -126,11 +126,8 @@ class Starts:
         poses, goal = drawn_poses(shown, source.cell, change, arrangement.stacks)
         if overlap := overlap_in(source, poses):
             raise OutOfReach(overlap)
-        weighed, branches = (
-            replace(source, reference=replace(shown, objects=objects)),
-            replace(configuration_of(source), bound=True),
-        )
-        cell = source.cell.replace(placement=None)
+        weighed = replace(source, reference=replace(shown, objects=objects))
+        cell, branches = source.cell.replace(placement=None), configuration_of(source, bound=True)
         try:
             placed = moved_candidates(weighed, dict(enumerate(poses)), goal, cell, False, branches).first
         except InputError as error:  # as for an object within an obstacle

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from oath_sim.errors import InputError, OutOfReach
 from oath_sim.findings import Finding
-from oath_sim.formats.trajectory import Trajectory
+from oath_sim.formats.trajectory import EPISODE, Trajectory
 from oath_sim.formats.trajectory_file import check_rate
 from oath_sim.motion.placement.given_poses import Starts, checked_poses, numbered_poses
 from oath_sim.motion.placement.layout import Layout
@@ -43,11 +45,18 @@ def move_trajectory(
     The obstacles of the trajectory's own cell stay. It must keep the person's grasp if it was made to, unless
     `options` allow any. Without `options`, robustness is not measured.
     """
+    report = progress or no_progress
     sources = [trajectory] if isinstance(trajectory, Trajectory) else list(trajectory)
     check_same_objects([[obj.name for obj in each.reference.objects] for each in sources], "trajectories")
 
     def moved(source: Trajectory) -> Trajectory:
-        return move_one(source, object_pose, goal_pose, cell, options or Options(draws=0), progress or no_progress)
+        move, chosen = partial(move_one, source, object_pose, goal_pose, cell), options or Options(draws=0)
+        if EPISODE in source.metrics:  # a policy that learned from its kind knows no other branch or grasp
+            with suppress(OutOfReach):
+                alike = move(replace(chosen, repair=False), report, configuration_of(source, bound=True))
+                if alike.success:
+                    return alike
+        return move(chosen, report)
 
     return first_success(sources, moved, lambda source: source.reference.name)
 

@@ -101,9 +101,9 @@ def grasp_planners(task: Task, reference: Reference, own: Cell, cell: Cell) -> l
     return planners
 
 
-def configuration_of(trajectory: Trajectory) -> ArmConfiguration:
+def configuration_of(trajectory: Trajectory, bound: bool = False) -> ArmConfiguration:
     angles, lifts = trajectory.reference.joint_pos[:, ARM], [each.lift for each in trajectory.reference.grasps]
-    return ArmConfiguration(branches_of(robot_of(trajectory.cell).arm, angles[lifts]), angles[0])
+    return ArmConfiguration(branches_of(robot_of(trajectory.cell).arm, angles[lifts]), angles[0], bound)
 
 
 def clearance_of(trajectory: Trajectory) -> float:
