@@ -109,6 +109,16 @@ def test_it_stops_when_the_object_has_left_the_grasp(plan):
     assert not breaches(np.array(sent), cell_limits(plan.cell))
 
 
+def test_no_tracker_makes_it_let_go_of_an_object_that_the_hand_has_carried_high(plan):
+    """This one jumps back to the object's rest once that is 6 cm up."""
+    poses, controller, sent = plan.reference.object_pose, Controller(plan, delay=0), [plan.command[0]]
+    high = int(np.argmax(poses[:, 2] > poses[0, 2] + 0.06))
+    while not controller.done:
+        row = int(controller.row)
+        sent.append(controller.step(sent[-1], 0 * sent[-1], poses[row * (row < high)]))
+    assert controller.dropped and not controller.regrasps
+
+
 @pytest.mark.parametrize("policy", [None, "shipped"])
 def test_a_failed_grasp_is_taken_again_from_where_the_object_now_lies(plan, policy):
     loop, rows = loop_of(plan, world(plan, 1, 1, (0, 0), 0), policy=policy), plan.grasps[0].rows

@@ -27,7 +27,7 @@ from oath_sim.errors import InputError, OutOfReach
 from oath_sim.files import locked
 from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.geometry import apply, inverse, to_transform, turn_angles
-from oath_sim.retarget.move import moved_candidates
+from oath_sim.retarget.move import move_trajectory, moved_candidates
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import retarget
 from oath_sim.retarget.solved_task import configuration_of
@@ -245,6 +245,23 @@ def test_a_start_that_only_another_branch_reaches_is_no_episode(made, examples):
     episode, attempt = attempts._attempt(source, first, draw)
     assert configuration_of(episode).branches == own if episode else attempt.cause == "out_of_reach"
     assert len({str(configuration_of(load_trajectory(path)).branches) for path in made.glob("*.npz")}) == 1
+
+
+def test_a_moved_episode_keeps_the_branch_that_another_trajectory_would_leave(made):
+    episode = load_trajectory(episode_path(made, 0))
+    plain, own = replace(episode, metrics={}), configuration_of(episode).branches
+
+    def branches(source, pose, **how):
+        with suppress(OutOfReach):
+            plan = moved_candidates(source, pose, other_grasps=False, **how).first
+            return configuration_of(replace(source, reference=plan.reference)).branches
+        return None
+
+    poses = (drawn_poses(episode.reference, episode.cell, {"heading": each})[0][0] for each in range(20, 360, 20))
+    bound = configuration_of(episode, bound=True)
+    pose = next(each for each in poses if branches(plain, each) != own == branches(plain, each, configuration=bound))
+    moved = move_trajectory(episode, pose)
+    assert moved.success and configuration_of(moved).branches == own
 
 
 def test_an_impossible_range_gives_up_with_the_cause(oath, words, out):

@@ -9,6 +9,7 @@ from oath_ros.fault import Fault
 from oath_ros.safety.trial_plan import TrialPlan
 from oath_ros.safety.workspace import Workspace
 from oath_ros.settings import HardwareSettings
+from oath_sim.control.joint_targets import scaled_within
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.geometry import apply, inverse, to_pose, to_transform
 from oath_sim.motion.limits import hardware_limits
@@ -76,14 +77,16 @@ class SafetyFilter:
     def _bounded(self, planned: np.ndarray, desired: np.ndarray) -> np.ndarray:
         """The arm's part shrinks as a whole, which keeps its direction."""
         most = self._settings.max_fingers
-        bounded = np.r_[_within(desired[ARM], _MOST_TURN), np.clip(desired[HAND], -most, most)]
+        bounded = np.r_[scaled_within(desired[ARM], _MOST_TURN), np.clip(desired[HAND], -most, most)]
         bounded[ARM] /= max(self._shift(planned, bounded) / (_SPARE * self._settings.max_shift), 1)
         return bounded
 
     def _toward(self, planned: np.ndarray, goal: np.ndarray) -> np.ndarray:
         settings, dt, change = self._settings, self._trajectory.dt, goal - self.correction
         speed = min(settings.arm_rate, np.sqrt(2 * _ACCELERATION * np.abs(change[ARM]).max()))  # it can still brake
-        arm = self._change[ARM] + _within(_within(change[ARM], speed * dt) - self._change[ARM], _ACCELERATION * dt**2)
+        arm = self._change[ARM] + scaled_within(
+            scaled_within(change[ARM], speed * dt) - self._change[ARM], _ACCELERATION * dt**2
+        )
         hand = np.clip(change[HAND], -settings.hand_rate * dt, settings.hand_rate * dt)
         target, reach = planned + self.correction + np.r_[arm, hand], self._limits.speed * self._period
         target[HAND] = np.clip(target, self._targets[1] - reach, self._targets[1] + reach)[HAND]
@@ -140,10 +143,6 @@ class SafetyFilter:
 
     def _flanges(self, joint_pos: np.ndarray) -> np.ndarray:
         return link_transforms(self._robot.arm, joint_pos[..., ARM])[..., -1, :, :]
-
-
-def _within(values: np.ndarray, most: float) -> np.ndarray:
-    return values * (most / largest) if (largest := np.abs(values).max()) > most else values
 
 
 def _hand_points(trajectory: Trajectory) -> np.ndarray:

@@ -50,13 +50,17 @@ def arm_offset(plan: NominalTrajectory, planned: SetPoint, correction: np.ndarra
     command, held = planned.command[ARM], inv(planned.flange) @ planned.object
     goal = planned.aim.corrected(planned.object, planned.flange, limited(correction, MOST_CORRECTION))
     offset = damped_step(plan.robot.arm, command + offset, goal, held[:3, 3], _DAMPING, command)[0] - command
-    return offset / max(1.0, np.abs(offset).max() / _MOST_OFFSET)
+    return scaled_within(offset, _MOST_OFFSET)
+
+
+def scaled_within(angles: np.ndarray, most: float) -> np.ndarray:
+    """Scaled as a whole until none is larger than `most`, so that the hand keeps its direction."""
+    return angles * (most / largest) if (largest := np.abs(angles).max()) > most else angles
 
 
 def slewed_arm(offsets: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The policy's offsets (6,) of the arm, one step nearer to the `wanted` ones, and in the same direction."""
-    change = wanted / max(1.0, np.abs(wanted).max() / _MOST_REACTION) - offsets
-    return offsets + change / max(1.0, np.abs(change).max() / _REACTION_SPEED)
+    return offsets + scaled_within(scaled_within(wanted, _MOST_REACTION) - offsets, _REACTION_SPEED)
 
 
 def slewed_fingers(offsets: np.ndarray, wanted: np.ndarray) -> np.ndarray:

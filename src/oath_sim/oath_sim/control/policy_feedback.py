@@ -19,7 +19,7 @@ from oath_sim.control.reference_table import reference_rows
 from oath_sim.physics.simulator import FIELDS, State, read_state
 from oath_sim.scene.index import SceneIndex
 from oath_sim.scene.world import verification_model
-from oath_sim.signals import RATE, interpolate
+from oath_sim.signals import RATE, interpolate, rows_at
 
 _BOTH = np.arange(2)
 _LAG = 6  # rows by which the filtered pose in the hand trails the true one
@@ -59,8 +59,8 @@ class PolicyFeedback:
 
     def _seen(self, row: float, joint_pos: np.ndarray, joint_vel: np.ndarray, estimate: ObjectPoseFilter) -> State:
         plan, whole = self._plan, int(row)
-        grasp, rows = plan.grasps[plan.reference.grasp_at[whole]], np.arange(len(plan.joint_pos))
-        replayed = [interpolate(np.array([row]), rows, each)[0] for each in (plan.joint_pos, self._velocity)]
+        grasp = plan.grasps[plan.reference.grasp_at[whole]]
+        replayed = [rows_at(each, np.array([row]))[0] for each in (plan.joint_pos, self._velocity)]
         joints, speeds = np.array([joint_pos, replayed[0]]), np.array([joint_vel, replayed[1]])
         flanges, earlier = plan.flange(joints), max(whole - _LAG, 0)
         if row <= grasp.rows.lift:  # the script has met the object, which the tracker shows too late to see it pushed

@@ -54,7 +54,8 @@ class ScriptedFeedback:
         """It is going back for a regrasp, or would if the grasp failed now."""
         clock, estimate = self.clock, self.estimate
         again = self._attempt < MOST_REGRASPS and estimate.age < _STALE and clock.can_rewind
-        return clock.rewinding or (again and can_let_go(clock.grasp, clock.row, estimate.flange @ estimate.held.frame))
+        seen = estimate.flange @ estimate.held.frame
+        return clock.rewinding or (again and can_let_go(self._plan, clock.grasp, clock.row, seen))
 
     @property
     def leeway(self) -> float:

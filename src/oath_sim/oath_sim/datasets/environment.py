@@ -14,6 +14,7 @@ from oath_sim.datasets.task_text import task_text
 from oath_sim.errors import InputError, OathError
 from oath_sim.motion.limits import cell_limits
 from oath_sim.physics.stepped_world import SteppedWorld
+from oath_sim.retarget.move import quaternion_signs
 from oath_sim.scene.cell import robot_of
 from oath_sim.scene.touch import TouchSensor
 from oath_sim.verdict.run_monitor import RunMonitor
@@ -55,9 +56,9 @@ class EpisodeEnvironment(gym.Env[Observation, np.ndarray]):
         self._limiter = TargetLimiter(cell_limits(self.cell), start.joint_pos)
         self._monitor = RunMonitor(verifier, self.world)
         self._touch = TouchSensor(verifier.model, robot_of(self.cell).hand, reference.handled)
-        self._goals, self._signs = signed(reference.object_poses, first)[-1], np.ones_like(first)
+        self._goals = signed(reference.object_poses, first)[-1]
         # MuJoCo's quaternions never jump, so the sign that each has at the start serves the whole run.
-        self._signs[np.vecdot(first[:, 3:], self.world.object_poses[0][:, 3:]) < 0, 3:] = -1
+        self._signs = quaternion_signs(self.world.object_poses[0], first)
         self._running, self.task = True, self._tasks[reference.name]
         about = {"demonstration": reference.name, "task": self.task, "draw": dict(start.draw)}
         return self._observe(self.world.forces), about | {"max_steps": self._monitor.most_steps}

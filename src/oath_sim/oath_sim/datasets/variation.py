@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Variation:
     def ranges(self) -> dict[str, tuple[float, float]]:
         """Of each quantity that is drawn."""
         ranges = {}
-        for name, value in ((key.name, getattr(self, key.name)) for key in fields(self) if key.name != "recoveries"):
+        for name, value in ((name, value) for name, value in vars(self).items() if name in _WIDEST | _BOUNDS):
             if name in _BOUNDS and value is not None:
                 ranges[name] = value
             elif value:

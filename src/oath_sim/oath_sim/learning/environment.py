@@ -96,7 +96,8 @@ class Environment:
 
     def step(self, action: np.ndarray) -> Step:
         commander, recipe, playing, previous = self.commander, self._recipe, self.playing, self.commander.residual
-        self._tracker.remember(self.simulator.state())
+        if recipe.episodes.tracked:
+            self._tracker.remember(self.simulator.state())
         self.simulator.pull(pull_test.pull_forces(self._pulls, commander.table, commander.row))
         commands = self._lag.received(commander.advance(action, recipe.actions.period)) + self._bias
         forces = np.zeros((self.count, recipe.actions.period, 2))

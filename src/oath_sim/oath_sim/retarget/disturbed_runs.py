@@ -10,7 +10,6 @@ import numpy as np
 
 from oath_sim.control.controller import Controller
 from oath_sim.control.nominal import nominal_trajectory
-from oath_sim.control.weights import SHIPPED
 from oath_sim.errors import OathError
 from oath_sim.files import cache_dir, write_text
 from oath_sim.findings import Failure
@@ -70,7 +69,7 @@ def with_disturbed(
 def _causes(task: _Task) -> Causes:
     """For one trajectory's file. Results are kept in the cache, under everything that they depend on."""
     path, disturbance = task
-    key = fingerprint(program_fingerprint(), path, disturbance.worlds, disturbance.seed, disturbance.policy or SHIPPED)
+    key = fingerprint(program_fingerprint(), path, disturbance.worlds, disturbance.seed, disturbance.policy)
     stored = cache_dir() / "disturbed" / f"{key[:32]}.json"
     if not disturbance.force:
         with suppress(OSError, ValueError):

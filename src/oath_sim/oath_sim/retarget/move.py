@@ -84,10 +84,16 @@ def move_one(
     return replace(result, method=source.method, policy_hash=kept.policy_hash, origin=kept.origin, metrics=metrics)
 
 
+def quaternion_signs(poses: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """(K, 7) factors that put the quaternions of `poses` (K, 7) on the side of those of `like`."""
+    signs = np.ones_like(poses)
+    signs[np.vecdot(poses[:, 3:], like[:, 3:]) < 0, 3:] = -1
+    return signs
+
+
 def _signed_as(moved: Trajectory, source: Trajectory) -> Trajectory:
     """With each object's quaternions on the side of the `source`'s, since a learned policy reads their signs."""
-    signs, starts = np.ones_like(start := source.grasp.object_poses[0]), moved.grasp.object_poses[0]
-    signs[np.vecdot(start[:, 3:], starts[:, 3:]) < 0, 3:] = -1
+    signs = quaternion_signs(moved.grasp.object_poses[0], source.grasp.object_poses[0])
     reference, grasp, back = moved.reference, moved.grasp, moved.put_back
     return replace(
         moved,
