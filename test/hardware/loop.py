@@ -43,7 +43,7 @@ class Loop(SimRobot):
         self.stage(trajectory)
         self.object_poses[:, :2] += nudge
         start = trajectory.grasp.command[[0, 0]] + self.turns
-        self.plan = plan_trial(trajectory, start, 1.0, True, 0.0, foresight(trajectory))
+        self.plan = plan_trial(trajectory, start, 1.0, True, lag * PERIOD, foresight(trajectory))
         self.blind, self._lag = False, lag
         self.faults, self.events, self.scaling, self.slowness = set(), {}, 1.0, 0.004
         self.sent, self.samples, self.corrections, self._answers = [], [], [], []
@@ -56,7 +56,7 @@ class Loop(SimRobot):
         )
         link = SimpleNamespace(send=self._ask, has_message=self._answered, receive=lambda _: self._answers.pop()[1]())
         self._closed_loop = closed_loop.ClosedLoop(
-            self.plan, settings.feedback, link, "external" if policy else "feedback", lag * PERIOD
+            self.plan, settings.feedback, link, "external" if policy else "feedback"
         )
 
     @property

@@ -19,7 +19,7 @@ from oath_ros.feedback.pose_gate import MISSING, Sighting
 from oath_ros.feedback.synchronizer import PoseSynchronizer
 from oath_ros.safety.trial_plan import TrialPlan
 from oath_ros.settings import Control, Feedback
-from oath_sim.robot.robot import ARM, HAND
+from oath_sim.robot.robot import HAND
 from oath_sim.signals import RATE
 
 _LAG = 0.3  # seconds for which a joint may still show an earlier correction
@@ -34,7 +34,7 @@ class Measurement:
     poses: list[np.ndarray | Fault]  # each object's (7,), or why there is no new one
     delays: list[int]  # steps since each was there
     forces: np.ndarray | None  # (2,) as in `RobotState`
-    trailing: np.ndarray  # (J,) steps by which each joint is behind the newest targets
+    trailing: float  # steps by which the robot is behind the newest targets
 
     @property
     def believed(self) -> list[np.ndarray | None]:
@@ -52,13 +52,9 @@ class ControllerPipe(Protocol):
 
 
 class ClosedLoop(OpenLoop):
-    def __init__(
-        self, plan: TrialPlan, settings: Feedback, controller: ControllerPipe, control: Control, lookahead: float = 0.0
-    ) -> None:
-        """The arm trails its targets by its servo's `lookahead` in seconds, at least."""
+    def __init__(self, plan: TrialPlan, settings: Feedback, controller: ControllerPipe, control: Control) -> None:
         super().__init__(plan)
-        self.control, self._latency = control, np.full(plan.command.shape[1], abs(plan.latency))
-        self._latency[ARM] = max(abs(plan.latency), lookahead)
+        self.control = control
         self._settings, self._controller, self._period = settings, controller, 1 / (RATE * plan.speed)
         start, none = plan.phases["grasp"], np.zeros(plan.command.shape[1])
         self._steps = deque([(start, start, none)])  # what the clock shows, the plan's time, and the correction
@@ -143,7 +139,7 @@ class ClosedLoop(OpenLoop):
     def _ask(self, state: RobotState, rate: float, left: float) -> None:
         """The trajectory runs at that `rate`, and the last correction is `left` steps ahead."""
         velocity = np.concatenate([state.arm.velocity, state.hand.velocity]) / rate
-        trailing = left + self._latency * rate * RATE
+        trailing = left + abs(self.plan.latency) * rate * RATE
         now, measurement = time.time_ns(), Measurement(state.position, velocity, [], [], state.forces, trailing)
         for synchronizer, problem in zip(self._synchronizers, self._problems, strict=True):
             pose, delay = synchronizer.step(now) or (problem, 0)

@@ -69,7 +69,7 @@ class ExternalPilot:
         A data set has no such delay, so a policy that saw the joints as measured would go back with each new chunk.
         """
         sent = np.array(self._sent)
-        followed = rows_at(sent, len(sent) - 1 - measurement.trailing).diagonal()
+        followed = rows_at(sent, np.array([len(sent) - 1 - measurement.trailing]))[0]
         return measurement.position + sent[-1] - followed
 
     def _left_behind(self) -> bool:

@@ -63,8 +63,7 @@ class Requests:
             except Fault as fault:
                 self._end_controller()
                 return Run(control, fault)
-            lookahead = 0.0 if self._hardware == "sim" else settings.arm.lookahead
-            self._closed_loop = ClosedLoop(plan, settings.feedback, self._controller, control, lookahead)
+            self._closed_loop = ClosedLoop(plan, settings.feedback, self._controller, control)
         if self._hardware != "sim":
             prefer_real_time()
         run = stream(self._robot, trajectory, plan, settings, self._check_requests, self._report, self._closed_loop)

@@ -176,7 +176,8 @@ class Trials:
             self._check_latch()
             check_arm(state.arm, streaming=False)
             approach = plan_approach(state.position, scene, put_back, self.settings.approach, self.settings.limits)
-            latency = 0.0 if self.hardware == "sim" else cell.calibration.latency
+            # Until it is measured, what is known of it is that the arm's servo trails by its lookahead.
+            latency = 0.0 if self.hardware == "sim" else cell.calibration.latency or self.settings.arm.lookahead
             return plan_trial(trajectory, approach, speed, put_back, latency, foresight)
 
         def look() -> RobotState:
