@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from oath_sim.benchmarks.comparison import compare, plot_comparison
 from oath_sim.benchmarks.learning_curves import plot_learning_curves
 from oath_sim.benchmarks.policies import compare_policies, held_out_clips
 from oath_sim.benchmarks.speed import measure_speed
@@ -21,12 +20,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m oath_sim.benchmarks")
     commands = parser.add_subparsers(dest="command", required=True)
     speed = commands.add_parser("speed", help="where time and memory go")
-    sampler = commands.add_parser("sampler", help="success and compute beside a receding-horizon sampler")
-    for command in (speed, sampler):
-        command.add_argument("data", type=Path, help="a data set, as for `oath eval`")
-        command.add_argument("--clips", type=count, default=20, help="how many, evenly spread over the benchmark")
-    sampler.add_argument("--samples", type=count, default=64)
-    sampler.add_argument("--plot", type=Path, metavar="PNG")
+    speed.add_argument("data", type=Path, help="a data set, as for `oath eval`")
+    speed.add_argument("--clips", type=count, default=20, help="how many, evenly spread over the benchmark")
     policies = commands.add_parser("policies", help="rollouts beside those with no output, and beside the squeeze")
     policies.add_argument("data", type=Path, help="a data set, as for `oath eval`")
     policies.add_argument("policies", type=weights_path, nargs="*", default=[SHIPPED], help="(default: shipped)")
@@ -57,14 +52,7 @@ def _run(args: argparse.Namespace) -> None:
     else:
         paths = sorted(entry.path for entry in select_clips(args.data))
         clips = [paths[index] for index in np.unique(np.linspace(0, len(paths) - 1, args.clips).round().astype(int))]
-        if args.command == "speed":
-            print_json(measure_speed(clips, args.data / "objects"))
-            return
-        with progress_bar(len(clips)) as bar:
-            figures = compare(clips, args.data / "objects", args.samples, bar.update)
-        print_json(figures)
-        if args.plot:
-            plot_comparison(figures, args.plot)
+        print_json(measure_speed(clips, args.data / "objects"))
 
 
 if __name__ == "__main__":

@@ -4,12 +4,11 @@ MuJoCo steps a free body along straight lines at its frame's origin. Half a metr
 the first order moves a carried object by a millimetre and changes the grip's force by a tenth.
 """
 
-from contextlib import suppress
 from copy import copy
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch, SimulationError
+from mujoco.batch import Batch
 
 from oath_sim.geometry import cross
 from oath_sim.scene.index import SceneIndex
@@ -27,14 +26,6 @@ def substep_controls(model: mujoco.MjModel, rows: np.ndarray) -> np.ndarray:
     shares = (np.arange(count) / count)[:, None]
     controls = rows[..., :-1, None, :] + shares * np.diff(rows, axis=-2)[..., None, :]
     return controls.reshape(*rows.shape[:-2], -1, rows.shape[-1])
-
-
-def play_rows(batch: Batch, envs: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Take the simulations `envs` through their commands (E, K, J), and return which of them diverged."""
-    controls = substep_controls(batch.model, rows)
-    with suppress(SimulationError):  # the batch's status marks those that failed, and the others ran
-        batch.rollout(controls.shape[1], controls, record=(), ids=envs)
-    return diverged(batch, envs)
 
 
 def diverged(batch: Batch, envs: np.ndarray) -> np.ndarray:
