@@ -19,6 +19,7 @@ from oath_sim.retarget.pipeline import references
 from oath_sim.retarget.policy_solver import PolicySolver
 from oath_sim.retarget.solver import policy_for
 from oath_sim.scene.cell import Cell
+from oath_sim.verdict.verification import Verifier
 from oath_sim.view.story import story_of
 from oath_sim.view.viewer.panel import contact_chart
 
@@ -44,20 +45,26 @@ def idle(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["can", "place"])
-def test_the_method_policy_is_one_rollout_whose_replay_is_the_same(retarget, monkeypatch, without_firming, name):
-    simulators = []
-
-    class Watched(rollout.CpuSimulator):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            simulators.append(self)
-
-    monkeypatch.setattr(rollout, "CpuSimulator", Watched)
+def test_the_method_policy_is_one_rollout_and_no_second_replay(retarget, monkeypatch, without_firming, name):
+    monkeypatch.setattr("oath_sim.retarget.solution.plan_put_back", lambda *_: None)
+    monkeypatch.setattr(Verifier, "play", lambda *_: pytest.fail("the rollout was replayed"))
     result = retarget(name, "policy")
     assert result.success and result.origin == "policy" and result.policy_hash == read_weights(SHIPPED).digest
     assert "by the policy" in summary(result)
-    (simulator,) = simulators
-    np.testing.assert_array_equal(simulator.state().joint_pos, result.grasp.joint_pos[-1:])
+
+
+@pytest.mark.parametrize(("name", "drops"), [("can", False), ("place", False), ("bottle", True), ("pour", False)])
+def test_a_rollout_is_judged_bit_for_bit_as_the_replay_of_its_commands(retarget, idle, name, drops):
+    result = retarget(name, "policy", policy=idle if drops else None)
+    own, replayed = result.grasp, Verifier(result.reference, result.cell).verify(result.grasp.command)
+    assert own.verdict == replayed.verdict and not (drops and own.verdict.success)
+    for key in ("joint_pos", "object_poses", "forces"):
+        np.testing.assert_array_equal(getattr(own, key), getattr(replayed, key))
+
+
+def test_a_rollout_whose_commands_were_changed_afterwards_is_replayed(retarget, monkeypatch):
+    monkeypatch.setattr(rollout, "playable", lambda command, base, cell: base)
+    assert retarget("bottle", "policy").grasp.verdict.cause == "not_lifted"
 
 
 def test_auto_starts_with_the_policy(retarget, without_firming):
@@ -65,10 +72,7 @@ def test_auto_starts_with_the_policy(retarget, without_firming):
 
 
 def test_auto_takes_a_sample_where_the_rollout_fails(retarget, monkeypatch, without_firming):
-    def failing(policy, reference, model, cell, noise=None, threads=1, real=rollout.roll_out):
-        return [reference.joint_pos] if noise is None else real(policy, reference, model, cell, noise, threads)
-
-    monkeypatch.setattr(policy_solver, "roll_out", failing)
+    monkeypatch.setattr(policy_solver, "recorded_rollout", lambda _, reference, *__: (reference.joint_pos, None))
     alone, together = (retarget("can", threads=threads) for threads in (1, 2))
     assert alone.success and alone.origin == "sample" and alone.policy_hash
     np.testing.assert_array_equal(alone.grasp.command, together.grasp.command)

@@ -8,6 +8,8 @@ from oath_sim.control.playable import playable
 from oath_sim.control.policy import Policy
 from oath_sim.control.reference_table import reference_rows
 from oath_sim.learning.rewards import object_distance
+from oath_sim.physics.recorded_simulator import RecordedSimulator
+from oath_sim.physics.replay import Replay
 from oath_sim.physics.simulator import CpuSimulator
 from oath_sim.reference.reference import Reference
 from oath_sim.scene.cell import Cell, robot_of
@@ -28,12 +30,28 @@ def roll_out(
     That is added to every action, in units of the policy's own standard deviation.
     """
     robot = robot_of(cell)
-    policy.weights.check_robot(robot)
-    noise = np.zeros((1, robot.size)) if noise is None else noise * policy.noise
+    noise = np.zeros((1, robot.size)) if noise is None else noise
+    simulator = CpuSimulator(lambda _: model, robot.hand, len(noise), threads)
+    return _commands(policy, reference, model, cell, noise, simulator)
+
+
+def recorded_rollout(
+    policy: Policy, reference: Reference, model: mujoco.MjModel, cell: Cell
+) -> tuple[np.ndarray, Replay | None]:
+    """The commands (N, J) of one rollout, with their replay in `model` unless the limits changed them afterwards."""
+    robot = robot_of(cell)
+    simulator = RecordedSimulator(model, robot.hand)
+    (command,) = _commands(policy, reference, model, cell, np.zeros((1, robot.size)), simulator)
+    return command, simulator.finish(command)
+
+
+def _commands(
+    policy: Policy, reference: Reference, model: mujoco.MjModel, cell: Cell, noise: np.ndarray, simulator: CpuSimulator
+) -> list[np.ndarray]:
+    policy.weights.check_robot(robot_of(cell))
     table, envs = reference_rows(reference, model, cell, policy.inputs, policy.actions), np.arange(len(noise))
     commander = Commander(len(envs), table, cell, policy.inputs, policy.actions)
     commander.start(envs, 0 * envs)
-    simulator = CpuSimulator(lambda _: model, robot.hand, len(envs), threads)
     simulator.reset(envs, 0 * envs, commander.command, reference.object_poses[0 * envs], None)
     policy.check_inputs(commander.context(simulator.state()))
 
@@ -44,7 +62,7 @@ def roll_out(
         at = commander.context(simulator.state())
         playing &= (object_distance(at) < _LOST) & ~at.state.diverged
         # Without its object, a rollout keeps its residual, and verification says what went wrong.
-        action = np.where(playing[:, None], policy(at) + noise, commander.residual)
+        action = np.where(playing[:, None], policy(at) + noise * policy.noise, commander.residual)
         rows = commander.advance(action, min(left, table.stride[row]))
         simulator.play(envs[playing], rows[playing])
         commands.append(rows[:, 1:])

@@ -55,15 +55,22 @@ class CpuReplayer:
         self._batch.qpos[envs] = self._index.qpos(joint_pos, shifted(object_poses, self.centres))
 
     def play(self, envs: np.ndarray, commands: np.ndarray) -> ReplayChunk:
-        model = self._batch.model
-        controls, count = substep_controls(model, commands), substeps(model)
-        sizes = {"qpos": model.nq, "sensordata": model.nsensordata}
-        out = {name: np.zeros((*controls.shape[:2], size)) for name, size in sizes.items()}
-        with suppress(SimulationError):  # the batch's status marks those that failed, and the others ran
-            self._batch.rollout(controls.shape[1], controls, record=tuple(out), ids=envs, out=out)
-        qpos, forces = out["qpos"][:, count - 1 :: count], summed_forces(out["sensordata"])
-        joint_pos, poses = qpos[..., self._index.joints], shifted(self._index.object_poses(qpos), -self.centres)
-        return ReplayChunk(joint_pos, poses, forces.reshape(len(envs), -1, count, 2), diverged(self._batch, envs))
+        return play_chunk(self._batch, self._index, self.centres, envs, commands)
+
+
+def play_chunk(
+    batch: Batch, index: SceneIndex, centres: np.ndarray, envs: np.ndarray, commands: np.ndarray
+) -> ReplayChunk:
+    """As `Replayer.play`, for a batch of a model that is `centred` on those `centres`."""
+    model = batch.model
+    controls, count = substep_controls(model, commands), substeps(model)
+    sizes = {"qpos": model.nq, "sensordata": model.nsensordata}
+    out = {name: np.zeros((*controls.shape[:2], size)) for name, size in sizes.items()}
+    with suppress(SimulationError):  # the batch's status marks those that failed, and the others ran
+        batch.rollout(controls.shape[1], controls, record=tuple(out), ids=envs, out=out)
+    qpos, forces = out["qpos"][:, count - 1 :: count], summed_forces(out["sensordata"])
+    joint_pos, poses = qpos[..., index.joints], shifted(index.object_poses(qpos), -centres)
+    return ReplayChunk(joint_pos, poses, forces.reshape(len(envs), -1, count, 2), diverged(batch, envs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +132,7 @@ def replay(
     replays = []
     for world, end in enumerate(ends):
         known = np.minimum(np.arange(rows), end)
-        forces = np.pad(_row_forces(steps[world]), [(first, 0), (0, 0)])[known]
+        forces = np.pad(row_forces(steps[world]), [(first, 0), (0, 0)])[known]
         replays.append(Replay(joints[world, known], poses[world, known], forces, failed[world], end < rows - 1))
     return replays
 
@@ -135,7 +142,8 @@ def with_wait(rows: np.ndarray) -> np.ndarray:
     return np.concatenate([rows, np.repeat(rows[..., -1:, :], round(WAIT * RATE), axis=-2)], axis=-2)
 
 
-def _row_forces(stretches: list[np.ndarray]) -> np.ndarray:
+def row_forces(stretches: list[np.ndarray]) -> np.ndarray:
+    """A `Replay`'s forces (1 + R, 2), from those (rows, steps, 2) of each stretch of its R rows."""
     if not stretches:
         return np.zeros((1, 2))
     steps = np.concatenate(stretches)

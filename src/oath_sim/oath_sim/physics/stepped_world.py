@@ -4,10 +4,10 @@ import mujoco
 import numpy as np
 
 from oath_sim.physics.perturbation import Worlds
-from oath_sim.physics.replay import WAIT, CpuReplayer, Replay
+from oath_sim.physics.replay import WAIT, CpuReplayer, Replay, row_forces
 from oath_sim.physics.stepping import shifted
 from oath_sim.robot.robot import HAND
-from oath_sim.scene.forces import FORCE_DELAY, newest_sustained, sustained
+from oath_sim.scene.forces import FORCE_DELAY, newest_sustained
 from oath_sim.signals import RATE
 
 _ONLY = np.zeros(1, dtype=int)
@@ -54,7 +54,5 @@ class SteppedWorld:
 
     def played(self) -> Replay:
         """All rows so far, of which there must be two."""
-        steps = np.array(self.step_forces)
-        forces = sustained(steps.reshape(-1, steps.shape[2]), RATE * steps.shape[1]).reshape(steps.shape).max(axis=1)
-        forces = np.vstack([forces[:1], forces])
+        forces = row_forces([np.array(self.step_forces)])
         return Replay(np.array(self.joint_pos), np.array(self.object_poses), forces, self.diverged)

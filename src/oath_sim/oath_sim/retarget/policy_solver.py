@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from oath_sim.control.policy import Policy
-from oath_sim.learning.rollout import roll_out
+from oath_sim.learning.rollout import recorded_rollout, roll_out
 from oath_sim.physics.perturbation import Perturbation, Worlds
 from oath_sim.reference.reference import Reference
 from oath_sim.retarget.optimizer import FRAGILE, GOOD
@@ -37,8 +37,8 @@ class PolicySolver:
         verifier, reference = self._verifier, self._verifier.reference
         if not reference.reachable:
             return Solution(verifier, verifier.verify(reference.joint_pos.copy()), "reference")
-        (command,) = roll_out(self._policy, reference, verifier.model, self._cell)
-        return Solution(verifier, verifier.verify(command), "policy")
+        command, played = recorded_rollout(self._policy, reference, verifier.model, self._cell)
+        return Solution(verifier, verifier.verify(command, played), "policy")
 
     def improved(self, rollout: Solution, progress: Callable[[float], None]) -> tuple[Solution, float]:
         """The first that is robust, or else the best, with the share of perturbed worlds in which it holds."""
