@@ -4,7 +4,9 @@ A posture is the pose of the hand's root in the table's frame, then its H driven
 rotation vector about the palm's centre, both in the table's axes, then the joints.
 """
 
+from copy import copy
 from dataclasses import dataclass
+from functools import lru_cache
 
 import mujoco
 import numpy as np
@@ -27,7 +29,7 @@ ROOT = slice(0, 7)  # of a posture: the root's position and quaternion
 FINGERS = slice(7, None)  # of a posture: the joints' angles
 FINGER_STEP = slice(6, None)  # of a step
 _CROSSING = cross(np.eye(3)[:, None], np.eye(3))  # crosses each axis with each point
-_REMEMBERED = 16  # postures, more than a trial of the firming takes before it returns to its best one
+_REMEMBERED = 128  # postures: those of a whole approach, which is checked for several faults in turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class FloatingHand:
 
     def __init__(self, cell: Cell, obj: RigidObject, rest: np.ndarray, around: Surroundings = BARE_TABLE) -> None:
         self.described = hand = robot_of(cell).hand
-        self.model = _floating_model(cell, obj, to_pose(rest), around)
+        self.model = copy(_floating_model(cell, obj, around))
         self.data = mujoco.MjData(self.model)
         self.slot_bodies = np.array([self.model.body(name).id for name in hand.slots])
         self._point_bodies = np.array([self.model.body(point.link).id for point in hand.points])
@@ -75,6 +77,7 @@ class FloatingHand:
         self._pivot = np.zeros(3)
         self._coupling, self._posture = hand.coupling, np.r_[self.data.qpos[ROOT], np.zeros(len(hand.joints))]
         self._gaps: dict[bytes, Gaps] = {}
+        self.put_object(rest)
 
     @property
     def posture(self) -> np.ndarray:
@@ -165,7 +168,8 @@ class FloatingHand:
         return np.append(gaps.distance, np.inf)[self.nearest(gaps)]
 
 
-def _floating_model(cell: Cell, obj: RigidObject, rest: np.ndarray, around: Surroundings) -> mujoco.MjModel:
+@lru_cache(maxsize=4)  # a grasp plan needs several hands, most of them in the same surroundings
+def _floating_model(cell: Cell, obj: RigidObject, around: Surroundings) -> mujoco.MjModel:
     spec = empty_spec(cell.physics)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
     spec.option.ccd_tolerance = 1e-5
@@ -195,8 +199,6 @@ def _floating_model(cell: Cell, obj: RigidObject, rest: np.ndarray, around: Surr
         conaffinity=GeomKind.HAND,
         margin=_FINGER_SIGHT,
     )
-    body = add_object(spec, obj)
-    body.pos, body.quat = rest[:3], rest[3:]
-    for geom in body.geoms:
+    for geom in add_object(spec, obj).geoms:
         geom.margin = SIGHT
     return spec.compile()

@@ -1,6 +1,6 @@
 """What a hand must keep clear of, apart from the object that it handles. All is in the table's frame."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,6 +25,16 @@ class Surroundings:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.floors + other.floors, self.neighbours + other.neighbours)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Surroundings) and self._content() == other._content()
+
+    def __hash__(self) -> int:
+        return hash(self._content())
+
+    def _content(self) -> tuple[Hashable, ...]:
+        floors = (floor.tobytes() for floor in self.floors)
+        return *floors, *((each.obj, each.frame.tobytes()) for each in self.neighbours)
 
 
 BARE_TABLE = Surroundings.on(0, ())

@@ -1,6 +1,8 @@
 """Time-optimal timing of a path under velocity, acceleration and torque limits, by TOPP-RA."""
 
+from copy import copy
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import mujoco
@@ -24,6 +26,7 @@ _GRIP_OFFSET = 0.35  # rad by which a firm grip sends a finger past its contact
 _SMOOTHSTEP_PEAK = 1.5  # its greatest slope, in units of its mean
 _TRANSIT_SECONDS = 0.4  # at least
 _FREE = 1e3  # a limit that is none
+_PAYLOAD = "the payload"  # a body's name that no link has
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,11 @@ class PathTimer:
     def __init__(self, cell: Cell, payload: float, pace: TimingLimits = USUAL) -> None:
         """`payload` is the object's mass in kg."""
         self._motion, self._robot, self._pace = cell.motion, robot_of(cell), pace
-        spec, hand = scene_spec(cell), self._robot.hand
-        spec.body(hand.palm).add_body(
-            mass=payload,
-            ipos=np.multiply(hand.palm_centre, 4 / 3),
-            inertia=(payload * 0.003,) * 3,
-            explicitinertial=True,
-        )
-        self._model = spec.compile()
-        self._data = mujoco.MjData(self._model)
+        self._model = model = copy(_with_a_kilogram(cell))
+        body = model.body(_PAYLOAD)
+        body.mass, body.inertia = payload, payload * body.inertia
+        self._data = mujoco.MjData(model)
+        mujoco.mj_setConst(model, self._data)
 
     def time(
         self, joint_pos: np.ndarray, seconds: np.ndarray, object_pos: np.ndarray | None = None
@@ -132,3 +131,12 @@ class PathTimer:
         limit = np.ones(size)
         limit[ARM] = self._robot.joint_torque[ARM] * _TORQUE_SHARE
         return JointTorqueConstraint(arm_torque, np.outer(limit, [-1, 1]), np.zeros(size))
+
+
+@lru_cache(maxsize=2)
+def _with_a_kilogram(cell: Cell) -> mujoco.MjModel:
+    """The robot, with that payload before its palm."""
+    spec, hand = scene_spec(cell), robot_of(cell).hand
+    centre = np.multiply(hand.palm_centre, 4 / 3)
+    spec.body(hand.palm).add_body(name=_PAYLOAD, mass=1, ipos=centre, inertia=(0.003,) * 3, explicitinertial=True)
+    return spec.compile()

@@ -19,7 +19,7 @@ from oath_sim.scene.index import TABLE, SceneIndex
 from oath_sim.scene.objects.rigid_object import RigidObject, centres_of, labels_of
 from oath_sim.scene.pairs import BRUSH as BRUSH
 from oath_sim.scene.pairs import SKIN, ShapePairs
-from oath_sim.scene.world import scene_spec
+from oath_sim.scene.world import verification_model
 from oath_sim.signals import interpolate
 
 _ARM_STEP = 0.015  # rad of an arm joint between two checks: about a centimetre at the hand
@@ -55,19 +55,9 @@ class _Look:
 class CollisionChecker:
     def __init__(self, cell: Cell, objects: Sequence[RigidObject] = (), reach: float = 0.0, free: bool = False) -> None:
         """Gaps count as `reach` metres at most. A `free` hand keeps off table and objects, as the arm does."""
-        spec, obstacles = scene_spec(cell, *objects), {obstacle.name for obstacle in cell.obstacles}
-        for geom in spec.geoms:
-            geom.margin = reach / 2
-            if geom.parent.name in obstacles:
-                geom.margin = max(reach, WATCH) + SKIN - reach / 2
-            elif geom.contype in (GeomKind.ARM, GeomKind.HAND):
-                geom.conaffinity = GeomKind.ARM
-            else:
-                geom.conaffinity = GeomKind.ARM | GeomKind.HAND if free or geom.name == TABLE else GeomKind.ARM
-        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
-        self._model = model = spec.compile()
+        self._model = model = _checking_model(cell, objects, reach, free)
         self.reach, self._data, self._index = reach, mujoco.MjData(model), SceneIndex(model)
-        self._objects, self._obstacles, self._bodies = objects, bool(obstacles), self._index.object_bodies
+        self._objects, self._obstacles, self._bodies = objects, bool(cell.obstacles), self._index.object_bodies
         self._pairs = ShapePairs(model, cell, labels_of(objects), reach, free)
 
     def nearest(
@@ -165,3 +155,18 @@ class CollisionChecker:
         if len(poses := self._rows_of(object_poses)) > 1:
             poses = interpolate(rows, known, np.concatenate([poses[..., :3], continuous_quats(poses[..., 3:])], axis=2))
         return rows, self._index.qpos(joints, poses)
+
+
+def _checking_model(cell: Cell, objects: Sequence[RigidObject], reach: float, free: bool) -> mujoco.MjModel:
+    """The verification world, in which only the pairs that are watched meet, and from `reach` metres apart."""
+    model = verification_model(cell, *objects)
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
+    bodies = model.geom_bodyid
+    obstacle = np.isin(bodies, [model.body(each.name).id for each in cell.obstacles])
+    meets_hand = ~np.isin(model.geom_contype, (GeomKind.ARM, GeomKind.HAND)) & free
+    meets_hand[model.geom(TABLE).id] = True
+    model.geom_margin = np.where(obstacle, max(reach, WATCH) + SKIN - reach / 2, reach / 2)
+    model.geom_conaffinity[~obstacle] = np.where(meets_hand, GeomKind.ARM | GeomKind.HAND, GeomKind.ARM)[~obstacle]
+    # The broad phase goes by what the compiler summed up for each body.
+    model.body_margin[bodies], model.body_conaffinity[bodies] = model.geom_margin, model.geom_conaffinity
+    return model

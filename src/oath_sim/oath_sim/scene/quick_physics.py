@@ -1,6 +1,8 @@
 """The one quick physics and its models: what grasp tests, search and training give up of the verification world."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import lru_cache
 from typing import Literal
 
 import mujoco
@@ -43,6 +45,12 @@ def collision_parts(obj: RigidObject, quick: QuickPhysics) -> tuple[np.ndarray, 
 
 
 def quick_model(cell: Cell, objects: Sequence[RigidObject], quick: QuickPhysics) -> mujoco.MjModel:
+    """The caller's own, which it may change."""
+    return copy(_compiled(cell, tuple(objects), quick))
+
+
+@lru_cache(maxsize=4)
+def _compiled(cell: Cell, objects: tuple[RigidObject, ...], quick: QuickPhysics) -> mujoco.MjModel:
     return quick_spec(cell, objects, quick).compile()
 
 

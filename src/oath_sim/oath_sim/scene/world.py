@@ -1,6 +1,8 @@
 """The robot, the table, the obstacles and the free objects in a MuJoCo model, each under its name."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import lru_cache
 
 import mujoco
 import numpy as np
@@ -25,6 +27,12 @@ def scene_spec(cell: Cell, *objects: RigidObject) -> mujoco.MjSpec:
 
 
 def verification_model(cell: Cell, *objects: RigidObject) -> mujoco.MjModel:
+    """The caller's own, which it may change."""
+    return copy(_compiled(cell, objects))
+
+
+@lru_cache(maxsize=4)  # planner, verifier and checkers all ask for the same, and a copy takes a thirtieth of the time
+def _compiled(cell: Cell, objects: tuple[RigidObject, ...]) -> mujoco.MjModel:
     return scene_spec(cell, *objects).compile()
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 import trimesh
+from scipy.spatial import ConvexHull
 
-from oath_sim.geometry import apply, turn_angles
+from oath_sim.geometry import apply, cross, turn_angles
 from oath_sim.scene.objects.labels import object_labels
 
 _LEVER = 0.08  # metres of a path that a radian of turn counts as
@@ -40,8 +40,8 @@ class RigidObject:
     @cached_property
     def solid(self) -> trimesh.Trimesh:
         """The convex parts as one mesh of uniform density. Unlike the user's mesh, it is always closed."""
-        hulls = [trimesh.convex.convex_hull(part) for part in self.parts]
-        solid = cast(trimesh.Trimesh, trimesh.util.concatenate(hulls))
+        corners = np.concatenate([_hull_triangles(part) for part in self.parts]).reshape(-1, 3)
+        solid = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3), process=False)
         solid.density = self.mass / solid.volume
         return solid
 
@@ -74,8 +74,17 @@ class RigidObject:
 
     def surface_points(self, count: int) -> np.ndarray:
         """(count, 3) points spread over the mesh, the same on every call."""
-        mesh = trimesh.Trimesh(self.vertices, self.faces, process=False)
-        return np.asarray(trimesh.sample.sample_surface(mesh, count, seed=0)[0])
+        if count not in self._samples:
+            self._samples[count] = np.asarray(trimesh.sample.sample_surface(self._mesh, count, seed=0)[0])
+        return self._samples[count].copy()
+
+    @cached_property
+    def _samples(self) -> dict[int, np.ndarray]:
+        return {}
+
+    @cached_property
+    def _mesh(self) -> trimesh.Trimesh:
+        return trimesh.Trimesh(self.vertices, self.faces, process=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +106,13 @@ def labels_of(objects: Sequence[RigidObject]) -> list[str]:
 def centres_of(objects: Sequence[RigidObject], frames: np.ndarray) -> np.ndarray:
     """(..., K, 3) their centres of mass at transforms (..., K, 4, 4)."""
     return np.matvec(frames[..., :3, :3], [obj.centre for obj in objects]) + frames[..., :3, 3]
+
+
+def _hull_triangles(points: np.ndarray) -> np.ndarray:
+    """(F, 3, 3) wound to face outward. trimesh takes five times as long, to mend what no integral depends on."""
+    hull = ConvexHull(points)
+    triangles = hull.points[hull.simplices]
+    normals = cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    inward = np.vecdot(normals, hull.equations[:, :3]) < 0
+    triangles[inward] = triangles[inward, ::-1]
+    return triangles

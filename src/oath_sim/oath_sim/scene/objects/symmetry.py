@@ -48,4 +48,4 @@ def _same_shape(obj: RigidObject, turns: Rotation) -> np.ndarray:
 
 @lru_cache(maxsize=2)
 def _surface(obj: RigidObject) -> KDTree:
-    return KDTree(obj.surface_points(_SURFACE_POINTS) - obj.centre)
+    return KDTree(obj.surface_points(_SURFACE_POINTS) - obj.centre, balanced_tree=False)  # it is built for one query
