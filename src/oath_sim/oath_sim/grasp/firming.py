@@ -6,6 +6,7 @@ contacts can carry the object: first judged by statics, and then, if it still sl
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -83,21 +84,24 @@ def firm_up(
     def straying() -> float:
         return _EXCESS_COST * excess(hand.keypoints()[hand.described.tip_points]) if excess else 0.0
 
-    def by_statics(bound: float) -> tuple[float, float]:
+    def rated(distance_cost: float, bound: float) -> tuple[float, float]:
+        """The cost and the weakness. A trial that goes too far to beat `bound` with any grip needs no statics."""
+        cost = distance_cost * climb.distance() + straying()
+        if cost + np.log(_FIRM) >= bound:
+            return np.inf, np.inf
         weakness = _weakness(hand, centre, weights, limit)
-        return np.log(max(weakness, _FIRM)) + _DISTANCE_COST * climb.distance() + straying(), weakness
+        return cost + np.log(max(weakness, _FIRM)), weakness
 
     def by_test(bound: float) -> tuple[float, float]:
-        cost = np.log(max(_weakness(hand, centre, weights, limit), _FIRM)) + _TEST_DISTANCE_COST * climb.distance()
-        cost += straying()
-        if cost + np.log(steady) >= bound or cost > climb.statics + _HOPELESS:
+        worthwhile = min(bound - np.log(steady), climb.statics + _HOPELESS)
+        if (cost := rated(_TEST_DISTANCE_COST, worthwhile)[0]) >= worthwhile:
             return np.inf, np.inf
         slip = test.slip(hand)
         if (total := cost + np.log(max(slip, steady))) < bound:
             climb.statics = cost
         return total, slip
 
-    climb.run(by_statics, _STATICS_TRIES, (_FIRM, _WEAK))
+    climb.run(partial(rated, _DISTANCE_COST), _STATICS_TRIES, (_FIRM, _WEAK))
     slip = climb.run(by_test, _TEST_TRIES, (steady, _SLIPPING))
     if not climb.change.any() and slip < _SLIPPING:
         return []
