@@ -11,7 +11,8 @@ from oath_sim.reference.reference import GraspRows, Reference
 from oath_sim.robot.arm import Arm
 from oath_sim.robot.kinematics import link_transforms
 from oath_sim.robot.robot import ARM, RobotModel
-from oath_sim.scene.cell import robot_of
+from oath_sim.scene.cell import Cell, robot_of
+from oath_sim.scene.collisions import CollisionChecker
 from oath_sim.signals import RATE, interpolate, smoothstep
 from oath_sim.verdict.verdict import Leg
 from oath_sim.verdict.verification import Verifier, verify_put_back
@@ -23,9 +24,11 @@ _SLOWER = (1.0, 1.15, 1.3, 1.6, 2.0, 3.0)  # factors on the time, until the cell
 
 def plan_put_back(verifier: Verifier, grasp: Leg) -> Leg | None:
     """The first way back that verifies, or the nearest safe miss. It runs from `grasp`'s last row to its first."""
-    misses = []
-    for command in _candidates(verifier.reference, grasp, robot_of(verifier.cell)):
-        leg = verify_put_back(verifier, grasp, _within(command, cell_limits(verifier.cell)))
+    misses, cell = [], verifier.cell
+    for candidate in _candidates(verifier.reference, grasp, robot_of(cell)):
+        if _arm_collides(command := _within(candidate, cell_limits(cell)), cell):
+            continue
+        leg = verify_put_back(verifier, grasp, command)
         if leg.verdict.success:
             return leg
         misses += [leg] * (not leg.verdict.hazard)
@@ -50,6 +53,12 @@ def _candidates(reference: Reference, grasp: Leg, robot: RobotModel) -> Iterator
             yield _backwards(robot, rows, grasp.command, offset, retreat)
     for retreat in (0, 0.1):
         yield _backwards(robot, rows, grasp.command, np.zeros_like(offset), retreat)
+
+
+def _arm_collides(command: np.ndarray, cell: Cell) -> bool:
+    """With itself or the cell. The arm is judged where it is sent, so that needs no replay, as the fingers do."""
+    gap, hand = CollisionChecker(cell).nearest(command), {link.name for link in robot_of(cell).hand.links}
+    return gap.distance < 0 and not {gap.first, gap.second} & hand
 
 
 def _arm_offset(arm: Arm, angles: np.ndarray, goal: np.ndarray) -> np.ndarray:
