@@ -126,6 +126,6 @@ def test_commands_without_a_way_back_count_as_fragile(examples, monkeypatch):
     options = Options(draws=0, repair=False)
     solver = PolicySolver(policy_for(Cell(), options), reference, Cell(), options)
     rollout = solver.rollout()
-    assert solver.improved(rollout, print)[1] >= GOOD
+    assert solver.rated(rollout) >= GOOD
     monkeypatch.setattr("oath_sim.retarget.solution.plan_put_back", lambda *_: None)
-    assert solver.improved(replace(rollout), print)[1] == FRAGILE
+    assert solver.rated(replace(rollout)) == FRAGILE

@@ -9,6 +9,7 @@ from oath_sim.control.playable import playable
 from oath_sim.control.squeeze import squeezed_command
 from oath_sim.motion.limits import breaches, cell_limits
 from oath_sim.physics.replay import CpuReplayer, replay
+from oath_sim.retarget.budget import Budget
 from oath_sim.retarget.optimizer import GraspOptimizer
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import prepare
@@ -34,7 +35,8 @@ def first_that_holds(reference, base, scope, options):
         reference, CELL, model, options, reference.object_pose[0], Scorer(reference, CELL, False)
     )
     assert search.examine(base)[0] < 0.5
-    return next(each for each in search.improvements(base, scope, lambda _: None) if search.examine(each)[0] > 0.7)
+    found = search.improvements(base, scope, Budget.of(np.inf, reference, CELL), lambda _: None)
+    return next(each for each in found if search.examine(each)[0] > 0.7)
 
 
 def test_it_finds_a_grasp_that_the_commands_lacked_on_any_number_of_threads(references):

@@ -24,7 +24,7 @@ from oath_sim.demos.demonstration import load_demonstration
 from oath_sim.errors import InputError, OathError
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.physics.stepping import substep_controls
-from oath_sim.retarget.options import Options
+from oath_sim.retarget.options import METHODS, Options
 from oath_sim.retarget.pipeline import retarget
 from oath_sim.scene.index import SceneIndex
 from oath_sim.scene.objects.folder import load_object
@@ -65,7 +65,7 @@ def _replay_seconds(trajectory: Trajectory) -> float:
 
 def _plain_replay(model: mujoco.MjModel, trajectory: Trajectory) -> None:
     data, command = mujoco.MjData(model), trajectory.grasp.command
-    data.qpos = SceneIndex(model).qpos(command[0], trajectory.reference.object_pose[0])
+    data.qpos = SceneIndex(model).qpos(command[0], trajectory.reference.object_poses[0])
     ctrl = data.ctrl
     for control in substep_controls(model, command):
         ctrl[:] = control
@@ -84,22 +84,27 @@ def main(words: Sequence[str] | None = None) -> None:
     parser.add_argument("--objects", type=Path, metavar="DIR", help="(default: the data set's)")
     parser.add_argument("--splits", nargs="+", help="(default: the benchmark's)")
     parser.add_argument("--every", type=count, default=1, metavar="N", help="take every Nth clip, in name order")
+    parser.add_argument("--method", choices=METHODS, default=Options.method)
     parser.add_argument("--draws", type=int, default=Options.draws)
+    parser.add_argument("--budget", type=float, default=Options.budget, metavar="REPLAYS")
     parser.add_argument("--agreement", action="store_true", help="compare `robustness` with that of all its draws")
     parser.add_argument("--uncached", nargs="+", default=[], metavar="OBJECT", help="only time the splitting of these")
     args = parser.parse_args(words)
     try:
         clips = sorted(entry.path for entry in select_clips(args.data, args.splits))[:: args.every]
-        objects, options = args.objects or args.data / "objects", Options(draws=args.draws)
+        objects = args.objects or args.data / "objects"
+        options = Options(args.method, draws=args.draws, budget=args.budget)
         if args.uncached:
             print_json({name: splitting(name, clips, objects) for name in args.uncached})
             return
-        retarget(clips[0], objects, options=replace(options, draws=0))  # imports, which a batch pays once
+        retarget(clips[0], objects, options=replace(options, draws=0, budget=0))  # imports, which a batch pays once
         rows = [measure(clip, objects, options, args.agreement) for clip in clips]
     except OathError as error:
         parser.exit(2, f"{error}\n")
     columns = {key: [row[key] for row in rows] for key in rows[0]}
-    figures = {key: {"mean": np.mean(each), "median": np.median(each)} for key, each in columns.items()}
+    figures = {
+        key: {"mean": np.mean(each), "median": np.median(each), "most": max(each)} for key, each in columns.items()
+    }
     print_json({"clips": len(clips)} | figures)
 
 

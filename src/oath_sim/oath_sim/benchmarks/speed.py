@@ -22,6 +22,7 @@ from oath_sim.learning.recipe import Recipe
 from oath_sim.learning.rollout import roll_out
 from oath_sim.physics.stepping import substep_controls
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.budget import Budget
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import prepare, references
 from oath_sim.retarget.search import EvolutionStrategy
@@ -91,7 +92,7 @@ def search_twice(firmed: Sequence[Reference], cell: Cell, options: Options) -> N
         search = EvolutionStrategy(
             reference, cell, model, options, reference.object_pose[0], Scorer(reference, cell, False)
         )
-        list(islice(search.improvements(base, NEAR, lambda done: None), 2))
+        list(islice(search.improvements(base, NEAR, Budget.of(np.inf, reference, cell), lambda done: None), 2))
 
 
 def _profiled(work: Callable[[], object]) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from oath_sim.scene.cell import Cell
 from oath_sim.scene.index import OBJECT, SceneIndex
 from oath_sim.scene.objects.rigid_object import RigidObject
 from oath_sim.scene.quick_physics import QUICK
+from oath_sim.scene.step_count import count_steps
 from oath_sim.scene.world import add_object, empty_spec
 from oath_sim.signals import RATE, smoothstep
 
@@ -65,6 +66,7 @@ class StabilityTest:
             data.ctrl = posture[FINGERS] + smoothstep((row + 1) / _SQUEEZING_ROWS) * torque / servos.hand_kp
             model.opt.gravity = _LOAD_FACTOR * load * weight / self._obj.mass
             mujoco.mj_step(model, data, nstep=QUICK.rate // RATE)
+            count_steps(QUICK.rate // RATE)
             obj = data.body(OBJECT)
             cosine = (obj.xmat @ self._rest[:3, :3].ravel() - 1) / 2
             worst = max(

@@ -14,6 +14,7 @@ from oath_sim.physics.stepping import centred, diverged, shifted, substep_contro
 from oath_sim.robot.robot import ARM, HAND
 from oath_sim.scene.forces import summed_forces, sustained
 from oath_sim.scene.index import SceneIndex
+from oath_sim.scene.step_count import count_steps
 from oath_sim.signals import RATE, interpolate
 
 WAIT = 0.5  # seconds for which a replay goes on after the last row
@@ -64,6 +65,7 @@ def play_chunk(
     """As `Replayer.play`, for a batch of a model that is `centred` on those `centres`."""
     model = batch.model
     controls, count = substep_controls(model, commands), substeps(model)
+    count_steps(len(envs) * controls.shape[1])
     sizes = {"qpos": model.nq, "sensordata": model.nsensordata}
     out = {name: np.zeros((*controls.shape[:2], size)) for name, size in sizes.items()}
     with suppress(SimulationError):  # the batch's status marks those that failed, and the others ran

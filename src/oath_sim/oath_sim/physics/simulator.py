@@ -12,11 +12,12 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 
 from oath_sim.physics.perturbation import Worlds
-from oath_sim.physics.stepping import centred, diverged, shifted, substep_controls
+from oath_sim.physics.stepping import centred, diverged, shifted, substep_controls, substeps
 from oath_sim.robot.hand import Hand
 from oath_sim.robot.robot import HAND
 from oath_sim.scene.forces import summed_forces
 from oath_sim.scene.index import OBJECT, SceneIndex
+from oath_sim.scene.step_count import count_steps
 
 MAX_SPEED = 1e3  # rad/s or m/s, past which a simulation has diverged
 FIELDS = ("qpos", "qvel", "xpos", "xmat", "xanchor", "xaxis")  # of MuJoCo's data, from which a `State` is read
@@ -118,6 +119,7 @@ class CpuSimulator:
 
     def play(self, envs: np.ndarray, commands: np.ndarray) -> np.ndarray:
         forces = np.zeros((len(envs), commands.shape[1] - 1, 2))
+        count_steps(len(envs) * forces.shape[1] * substeps(self._model))
 
         def play_batch(batch: Batch, own: np.ndarray) -> None:
             controls = substep_controls(batch.model, commands[own])

@@ -20,6 +20,7 @@ from oath_sim.scene.forces import summed_forces
 from oath_sim.scene.index import OBJECT, SceneIndex
 from oath_sim.scene.objects.rigid_object import RigidObject
 from oath_sim.scene.quick_physics import QuickPhysics, collision_parts, quick_model, quick_spec
+from oath_sim.scene.step_count import count_steps
 
 try:
     import mujoco_warp as mjw
@@ -170,6 +171,7 @@ class WarpReplayer:
     def play(self, envs: np.ndarray, commands: np.ndarray) -> ReplayChunk:
         (qpos, forces), index = self._simulator.played(envs, commands), self._simulator.index
         diverged = self._simulator.state().diverged[envs]
+        count_steps(forces[..., 0].size)
         return ReplayChunk(qpos[..., index.joints], index.object_poses(qpos), forces, diverged)
 
 

@@ -13,6 +13,7 @@ from oath_sim.learning.closed_loop import rolled_out
 from oath_sim.physics.replay import Replay
 from oath_sim.reference.candidates import ReferenceCandidate, ReferenceCandidates
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.budget import SEARCH, Budget
 from oath_sim.retarget.optimizer import GOOD, GraspOptimizer, ScoredCommands, stage_progress
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.solution import Progress, Solution, Source, first_candidate
@@ -31,9 +32,9 @@ _MAKERS: dict[Origin, Callable[[Reference, mujoco.MjModel, Cell], np.ndarray]] =
 _COSTLIER = ("moved", "squeeze", "script", "search")  # a task's origin is the last of these that a grasp has
 
 
-def solve_grasp_by_grasp(source: Source, cell: Cell, options: Options, report: Progress) -> Solution:
+def solve_grasp_by_grasp(source: Source, cell: Cell, options: Options, budget: Budget, report: Progress) -> Solution:
     """Where the person's grasp fails, the result is another that would succeed with `--grasp any`, if there is one."""
-    solver = _Solver(source, cell, options, report)
+    solver = _Solver(source, cell, options, budget, report)
     first, reference = solver.first, solver.first.reference
     if first.command is not None:
         first, solution = solver.replayed()
@@ -44,21 +45,22 @@ def solve_grasp_by_grasp(source: Source, cell: Cell, options: Options, report: P
     # No tuning makes another grasp the person's. It is tuned to hold, so that its verdict can name the cure.
     same_grasp = options.grasp == "shown" and has_shown_grasp(first.reference, cell)
     solution = solver.grasp_by_grasp(first, same_grasp)
-    if solution.settled or not (same_grasp and options.repair):
+    if solution.settled or not (same_grasp and options.repair) or budget.spent:
         return solution
     other = solver.grasp_by_grasp(first, same_grasp=False)
     return other if other.settled else solution
 
 
 class _Solver:
-    def __init__(self, source: Source, cell: Cell, options: Options, report: Progress) -> None:
+    def __init__(self, source: Source, cell: Cell, options: Options, budget: Budget, report: Progress) -> None:
         self._candidates = source if isinstance(source, ReferenceCandidates) else None
         self.first = first_candidate(source)
         self._cell, self._options, self._report, self._done = cell, options, report, 0.0
+        self._budget = budget
         self._model = cache(lambda objects: verification_model(cell, *objects))
 
     def grasp_by_grasp(self, chosen: ReferenceCandidate, same_grasp: bool) -> Solution:
-        """Each grasp from where the last one really left the objects."""
+        """Each grasp from where the last one really left the objects. Its first candidate is tried on any budget."""
         solved: list[ScoredCommands] = []
         count, order, poses = len(chosen.reference.grasps), chosen.reference.order, None
         for index in range(count):
@@ -71,12 +73,13 @@ class _Solver:
                 part = candidate.reference.requiring(same_grasp).part(index)
                 optimizer = GraspOptimizer(Verifier(part, self._cell, self._model(part.objects)), self._options, poses)
                 tried.append((optimizer.aimed(self._starts(candidate, index)), candidate, optimizer))
-                if tried[-1][0].holds(GOOD):
+                budget = self._budget.given(any(each[0].score.success for each in tried))
+                if tried[-1][0].holds(GOOD) or budget.spent:
                     break
             best, chosen, optimizer = max(tried, key=lambda each: (each[0].holds(GOOD), each[0].rank))
-            solved.append(
-                optimizer.searched(best, stage_progress(progress, 0.3, 0.7)) if self._options.repair else best
-            )
+            if self._options.repair:
+                best = optimizer.searched(best, self._budget.up_to(SEARCH), stage_progress(progress, 0.3, 0.7))
+            solved.append(best)
             if not solved[-1].score.success:  # the object is not there for the next
                 break
         command = chosen.reference.joint_pos.copy()

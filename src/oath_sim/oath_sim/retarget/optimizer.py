@@ -9,6 +9,7 @@ from oath_sim.control.playable import playable
 from oath_sim.control.replay_aim import ReplayAim
 from oath_sim.formats.trajectory import Origin
 from oath_sim.physics.replay import CpuReplayer, Replay, replay
+from oath_sim.retarget.budget import Budget
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.search import EvolutionStrategy
 from oath_sim.retarget.search_space import NEAR, WIDE
@@ -69,17 +70,17 @@ class GraspOptimizer:
                 break
         return max(attempts, key=lambda attempt: attempt.rank)
 
-    def searched(self, start: ScoredCommands, progress: Callable[[float], None]) -> ScoredCommands:
+    def searched(self, start: ScoredCommands, budget: Budget, progress: Callable[[float], None]) -> ScoredCommands:
         best = start
         for stage, (scope, enough) in enumerate(((NEAR, GOOD), (WIDE, FRAGILE))):
-            if best.holds(enough):
+            if best.holds(enough) or budget.given(best.score.success).spent:
                 break
-            patience = _PATIENCE
-            for command in self._search.improvements(best.command, scope, stage_progress(progress, stage / 2, 1 / 2)):
+            patience, report = _PATIENCE, stage_progress(progress, stage / 2, 1 / 2)
+            for command in self._search.improvements(best.command, scope, budget.given(best.score.success), report):
                 attempt = self._judged(command)
                 best = max(best, attempt, key=lambda each: each.rank)
                 patience -= attempt.holds(FRAGILE)
-                if attempt.holds(GOOD) or not patience:
+                if attempt.holds(GOOD) or not patience or budget.given(best.score.success).spent:
                     break
         return best
 

@@ -26,11 +26,14 @@ class Options:
     repair: bool = True  # False takes a failure as it comes, with no samples, no other grasp or heading and no search
     reference: str = AUTO  # the stages that it goes through. "auto" is the policy's own, and else "firmed"
     grasp: str = "shown"  # "any" lets the robot hold the object otherwise than the person did
+    budget: float = 50  # of the fall-backs: as many simulation steps as so many replays of the task take
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "policy", weights_path(self.policy) if self.policy else None)
         if not 0 <= self.draws <= MAX_DRAWS:
             raise InputError("draws", f"{self.draws} is not between 0 and {MAX_DRAWS}")
+        if not self.budget >= 0:
+            raise InputError("budget", f"{self.budget:g} is not 0 or more")
         for name, value, known in (
             ("method", self.method, METHODS),
             ("backend", self.backend, BACKENDS),

@@ -10,6 +10,7 @@ from oath_sim.control.policy import Policy
 from oath_sim.learning.rollout import recorded_rollout, roll_out
 from oath_sim.physics.perturbation import Perturbation, Worlds
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.budget import SAMPLES, Budget
 from oath_sim.retarget.optimizer import FRAGILE, GOOD
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.solution import Solution
@@ -23,8 +24,8 @@ from oath_sim.workers import core_count
 
 _WORLDS = 8  # of an examination
 _CLEAR = 4  # of them, after which commands that held in all are taken
-_SAMPLES = 8  # in a batch
-_SPREADS = (0.5, 1.0)  # of each batch, in the policy's own standard deviations
+_SAMPLES = 4  # in a batch
+_SPREADS = (0.5, 0.5, 1.0, 1.0)  # of each batch, in the policy's own standard deviations
 
 
 class PolicySolver:
@@ -40,28 +41,42 @@ class PolicySolver:
         command, played = recorded_rollout(self._policy, reference, verifier.model, self._cell)
         return Solution(verifier, verifier.verify(command, played), "policy")
 
-    def improved(self, rollout: Solution, progress: Callable[[float], None]) -> tuple[Solution, float]:
-        """The first that is robust, or else the best, with the share of perturbed worlds in which it holds."""
-        verifier, options = self._verifier, self._options
-        quick = _quick(verifier)
-        held = _held_share(verifier, quick, rollout.leg.command, options) if rollout.leg.verdict.success else 0.0
-        best = _rated(rollout, held)
-        if best[1] >= GOOD or not options.repair or self._hopeless():
-            return best
-        for command in self._samples(quick, progress):
-            held = _held_share(verifier, quick, command, options)
-            if held > best[1] and (leg := verifier.verify(command)).verdict.success:
-                best = max(best, _rated(Solution(verifier, leg, "sample"), held), key=lambda each: each[1])
-                if best[1] >= GOOD:
-                    break
-        return best
+    def rated(self, rollout: Solution) -> float:
+        """The share of perturbed worlds in which it holds."""
+        if not rollout.leg.verdict.success:
+            return 0.0
+        with rollout.planning_way_back(self._options.threads):
+            held = examine(rollout, self._options)
+        return _rated(rollout, held)
 
-    def _samples(self, quick: mujoco.MjModel, progress: Callable[[float], None]) -> Iterator[np.ndarray]:
-        """Those that hold in one perturbed world, which weeds most of them out."""
+    def improved(
+        self, best: Solution, share: float, budget: Budget, progress: Callable[[float], None]
+    ) -> tuple[Solution, float]:
+        """The first that is robust, or else the best, with its share of the worlds. That of `best` is `share`."""
+        verifier, options = self._verifier, self._options
+        if share >= GOOD or not options.repair or self._hopeless():
+            return best, share
+        quick, budget = _quick(verifier), budget.up_to(SAMPLES)
+        for command in self._samples(quick, budget, progress):
+            held = _held_share(verifier, quick, command, options, passed=1)
+            if held > share and (leg := verifier.verify(command)).verdict.success:
+                sample = Solution(verifier, leg, "sample")
+                if (held := _rated(sample, held)) > share:
+                    best, share = sample, held
+            if share >= GOOD or budget.spent:
+                break
+        return best, share
+
+    def _samples(
+        self, quick: mujoco.MjModel, budget: Budget, progress: Callable[[float], None]
+    ) -> Iterator[np.ndarray]:
+        """Those that hold in the examination's first world, which weeds most of them out."""
         verifier, cell, threads = self._verifier, self._cell, self._options.threads or core_count()
         random = np.random.default_rng([self._options.seed, 3])
         one_world = _worlds(verifier, self._options)[np.zeros(_SAMPLES, dtype=int)]
         for batch, spread in enumerate(_SPREADS):
+            if budget.spent:
+                return
             progress(batch / len(_SPREADS))
             noise = spread * random.standard_normal((_SAMPLES // 2, robot_of(cell).size))
             samples = roll_out(self._policy, verifier.reference, quick, cell, np.vstack([noise, -noise]), threads)
@@ -78,16 +93,19 @@ def examine(solution: Solution, options: Options) -> float:
     return _held_share(solution.verifier, _quick(solution.verifier), solution.leg.command, options)
 
 
-def _rated(solution: Solution, held: float) -> tuple[Solution, float]:
+def _rated(solution: Solution, held: float) -> float:
     """Commands that cannot put the object back count as fragile, since a trial would end with it in the air."""
     if held > FRAGILE and solution.needs_way_back and not (solution.way_back and solution.way_back.verdict.success):
-        return solution, FRAGILE
-    return solution, held
+        return FRAGILE
+    return held
 
 
-def _held_share(verifier: Verifier, quick: mujoco.MjModel, command: np.ndarray, options: Options) -> float:
+def _held_share(
+    verifier: Verifier, quick: mujoco.MjModel, command: np.ndarray, options: Options, passed: int = 0
+) -> float:
+    """It is known to hold in the first `passed` worlds."""
     worlds = _worlds(verifier, options)
-    held = holds(verifier, command, worlds[:_CLEAR], options.threads, quick)
+    held = np.append(np.ones(passed), holds(verifier, command, worlds[passed:_CLEAR], options.threads, quick))
     if held.sum() == _CLEAR - 1:
         held = np.append(held, holds(verifier, command, worlds[_CLEAR:], options.threads, quick))
     return float(held.mean())

@@ -11,6 +11,7 @@ import numpy as np
 from oath_sim.physics.perturbation import Perturbation, Worlds
 from oath_sim.physics.replay import CpuReplayer, Replayer, replay
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.budget import Budget
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.search_space import SearchScope, SearchSpace
 from oath_sim.scene.cell import Cell, robot_of
@@ -56,13 +57,15 @@ class EvolutionStrategy:
         return float(held), float(score)
 
     def improvements(
-        self, base: np.ndarray, scope: SearchScope, progress: Callable[[float], None]
+        self, base: np.ndarray, scope: SearchScope, budget: Budget, progress: Callable[[float], None]
     ) -> Iterator[np.ndarray]:
         """Each round's best commands if they held in most of its worlds, and last the best of all."""
         changes = SearchSpace(self._reference, self._cell, base, scope)
         mean, spread = np.zeros(changes.size), 1.0
         best, best_score, given = mean, -np.inf, None
         for turn in range(ROUNDS):
+            if turn and budget.spent:
+                break
             progress(turn / ROUNDS)
             if turn and turn % _ROUNDS_TO_RESTART == 0 and best_score < _PROMISING:
                 if not scope.restarts:

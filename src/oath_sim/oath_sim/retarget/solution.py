@@ -1,6 +1,8 @@
 """What the solvers take and give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,6 +42,14 @@ class Solution:
             return None
         verifier = self.verifier  # a checker serves one thread, so this takes its own
         return plan_put_back(Verifier(verifier.reference, verifier.cell, verifier.model), self.leg)
+
+    @contextmanager
+    def planning_way_back(self, threads: int) -> Iterator[None]:
+        """Has `way_back` planned beside the body, unless there is to be one thread."""
+        with ThreadPoolExecutor(1) as pool:  # MuJoCo releases the interpreter's lock
+            if threads != 1:
+                pool.submit(lambda: self.way_back)  # an error there is raised again when it is asked for
+            yield
 
 
 def first_candidate(source: Source) -> ReferenceCandidate:

@@ -1,7 +1,6 @@
 """From references to a verified trajectory, with its robustness, its way back and its figures."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 
 import numpy as np
@@ -44,13 +43,10 @@ def solve(
     verifier, grasp = solution.verifier, solution.leg
     reference = verifier.reference
     report("robustness", 0.86)
-    with ThreadPoolExecutor(1) as pool:  # MuJoCo releases the interpreter's lock
-        way_back = pool.submit(lambda: solution.way_back)
-        if options.threads == 1:
-            wait([way_back])
+    with solution.planning_way_back(options.threads):
         robust = robustness(verifier, grasp.command, options.draws, options.seed, options.threads, settle=True)
         report("return", 0.95)
-        put_back = way_back.result()
+    put_back = solution.way_back
     metrics = fidelity(reference, grasp, cell) | {
         "searched": float(solution.origin == "search"),
         "reference_seconds": building,

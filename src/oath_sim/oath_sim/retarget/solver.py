@@ -5,6 +5,8 @@ from pathlib import Path
 from oath_sim.control.policy import Policy
 from oath_sim.control.weights import SHIPPED, read_weights
 from oath_sim.errors import InputError, OutOfReach
+from oath_sim.reference.reference import Reference
+from oath_sim.retarget.budget import Budget
 from oath_sim.retarget.grasp_solver import solve_grasp_by_grasp
 from oath_sim.retarget.optimizer import GOOD
 from oath_sim.retarget.options import AUTO, Options
@@ -32,17 +34,28 @@ def find_solution(
     references: References, policy: Policy | None, cell: Cell, options: Options, report: Progress = no_progress
 ) -> Solution:
     """Raises what `references` raises, unless only one kind of reference is out of reach."""
-    own, held = _by_policy(references, policy, cell, options, report) if policy else (None, 0.0)
-    if own and (options.method == "policy" or held >= GOOD):
-        return own
+    own, held, budget = None, 0.0, None
+    if policy and (reference := _policy_reference(references, policy, options)) is not None:
+        solver = PolicySolver(policy, reference, cell, options)
+        report("policy", 0.0)
+        own = solver.rollout()
+        if options.method == "policy":
+            return own
+        if reference.reachable:
+            held = solver.rated(own)
+            budget = Budget.of(options.budget, reference, cell)
+            own, held = solver.improved(own, held, budget, lambda done: report("samples", _POLICY_SHARE * done))
+            if held >= GOOD or (budget := budget.given(own.leg.verdict.success)).spent:
+                return own
     try:
         source = references("firmed" if options.reference == AUTO else options.reference)
     except (InputError, OutOfReach):
         if own:
             return own
         raise
+    budget = budget or Budget.of(options.budget, first_candidate(source).reference, cell)
     firmed = solve_grasp_by_grasp(
-        source, cell, options, lambda stage, done: report(stage, _POLICY_SHARE + (1 - _POLICY_SHARE) * done)
+        source, cell, options, budget, lambda stage, done: report(stage, _POLICY_SHARE + (1 - _POLICY_SHARE) * done)
     )
     if own and own.leg.verdict.success:
         return firmed if firmed.leg.verdict.success and examine(firmed, options) >= held + _WORTH else own
@@ -50,19 +63,12 @@ def find_solution(
     return own if own and says_more and not firmed.settled else firmed
 
 
-def _by_policy(
-    references: References, policy: Policy, cell: Cell, options: Options, report: Progress
-) -> tuple[Solution | None, float]:
-    """With the share of perturbed worlds in which it holds. None where a firmed grasp may yet be within reach."""
+def _policy_reference(references: References, policy: Policy, options: Options) -> Reference | None:
+    """None where it is out of reach, and a firmed grasp may yet be within it."""
     try:
         source = references(policy.reference if options.reference == AUTO else options.reference)
     except (InputError, OutOfReach) as error:
         if options.method == "policy" or not isinstance(error.__cause__ or error, OutOfReach):
             raise
-        return None, 0.0
-    solver = PolicySolver(policy, first_candidate(source).reference, cell, options)
-    report("policy", 0.0)
-    rollout = solver.rollout()
-    if options.method == "policy":
-        return rollout, 0.0
-    return solver.improved(rollout, lambda done: report("samples", _POLICY_SHARE * done))
+        return None
+    return first_candidate(source).reference
