@@ -58,10 +58,12 @@ class ReferenceCandidates:
         with suppress(OutOfReach):
             yield from self._later
 
-    def alternatives(self, candidate: ReferenceCandidate, index: int, same_grasp: bool) -> Iterator[ReferenceCandidate]:
+    def alternatives(
+        self, candidate: ReferenceCandidate, index: int, shown: bool | None
+    ) -> Iterator[ReferenceCandidate]:
         """Those that are like `candidate` until grasp `index`, and then take the object otherwise.
 
-        The same grasp firmed anew comes first. With `same_grasp`, only the person's by the rule come.
+        The same grasp firmed anew comes first. `shown` asks only for the person's by the rule, or only for others.
         """
         planner, reference = self._planners[index], candidate.reference
         if not (planner.stages.fit and candidate.task):
@@ -72,7 +74,7 @@ class ReferenceCandidates:
         if index:
             task, asked = candidate.task, Placement(**dict(zip(("x", "y", "yaw"), reference.placement, strict=True)))
         for grasp, seed in chain(anew, ((each, 0) for each in others)):
-            if same_grasp and not planner.as_shown(grasp):
+            if shown is not None and planner.as_shown(grasp) != shown:
                 continue
             for plan in self._planned(task, index, grasp, seed):
                 with suppress(OutOfReach):

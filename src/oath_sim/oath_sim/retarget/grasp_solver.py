@@ -44,10 +44,11 @@ def solve_grasp_by_grasp(source: Source, cell: Cell, options: Options, budget: B
         return solver.unrepaired()
     # No tuning makes another grasp the person's. It is tuned to hold, so that its verdict can name the cure.
     same_grasp = options.grasp == "shown" and has_shown_grasp(first.reference, cell)
-    solution = solver.grasp_by_grasp(first, same_grasp)
+    chosen, solved = solver.grasp_by_grasp(first, same_grasp)
+    solution = solver.joined(chosen, solved)
     if solution.settled or not (same_grasp and options.repair) or budget.spent:
         return solution
-    other = solver.grasp_by_grasp(first, same_grasp=False)
+    other = solver.joined(*solver.grasp_by_grasp(chosen, same_grasp=False, kept=solved[:-1]))
     return other if other.settled else solution
 
 
@@ -59,16 +60,22 @@ class _Solver:
         self._budget = budget
         self._model = cache(lambda objects: verification_model(cell, *objects))
 
-    def grasp_by_grasp(self, chosen: ReferenceCandidate, same_grasp: bool) -> Solution:
-        """Each grasp from where the last one really left the objects. Its first candidate is tried on any budget."""
-        solved: list[ScoredCommands] = []
+    def grasp_by_grasp(
+        self, chosen: ReferenceCandidate, same_grasp: bool, kept: list[ScoredCommands] | None = None
+    ) -> tuple[ReferenceCandidate, list[ScoredCommands]]:
+        """Each grasp from where the last one really left the objects, until one fails. Any budget allows one try.
+
+        It goes on after the grasps that are `kept` of an earlier pass, which has tried the person's for the next.
+        """
+        solved = list(kept or ())
         count, order, poses = len(chosen.reference.grasps), chosen.reference.order, None
-        for index in range(count):
+        for index in range(len(solved), count):
             tried: list[tuple[ScoredCommands, ReferenceCandidate, GraspOptimizer]] = []
             progress = stage_progress(partial(self._progress, "search"), index / count, 1 / count)
             if solved:
                 poses = solved[-1].played.object_poses[-1, np.argsort(order(index - 1))][order(index)]
-            for candidate in chain([chosen], self._alternatives(chosen, index, same_grasp)):
+            shown = False if kept is not None and index == len(kept) else same_grasp or None
+            for candidate in chain([chosen], self._alternatives(chosen, index, shown)):
                 progress(0.3 * len(tried) / _ALTERNATIVES)
                 part = candidate.reference.requiring(same_grasp).part(index)
                 optimizer = GraspOptimizer(Verifier(part, self._cell, self._model(part.objects)), self._options, poses)
@@ -82,6 +89,10 @@ class _Solver:
             solved.append(best)
             if not solved[-1].score.success:  # the object is not there for the next
                 break
+        return chosen, solved
+
+    def joined(self, chosen: ReferenceCandidate, solved: list[ScoredCommands]) -> Solution:
+        """The whole task's commands. Grasps after the last that was `solved` take their cheapest."""
         command = chosen.reference.joint_pos.copy()
         for index, grasp in enumerate(chosen.reference.grasps):
             own = solved[index].command if index < len(solved) else next(self._starts(chosen, index))[0]
@@ -121,9 +132,9 @@ class _Solver:
             command[grasp.start : grasp.end + 1] = _MAKERS[origin](part, self._model(part.objects), self._cell)
         return command
 
-    def _alternatives(self, chosen: ReferenceCandidate, index: int, same_grasp: bool) -> Iterator[ReferenceCandidate]:
+    def _alternatives(self, chosen: ReferenceCandidate, index: int, shown: bool | None) -> Iterator[ReferenceCandidate]:
         if self._candidates and self._options.repair:
-            yield from islice(self._candidates.alternatives(chosen, index, same_grasp), _ALTERNATIVES)
+            yield from islice(self._candidates.alternatives(chosen, index, shown), _ALTERNATIVES)
 
     def _starts(self, candidate: ReferenceCandidate, index: int) -> Iterator[tuple[np.ndarray, Origin]]:
         """The commands for one grasp that need no search, the cheapest first."""
