@@ -57,6 +57,17 @@ class Capture:
         self.hand += list(apply(transform(slips.as_matrix(), points[4] - slips.apply(points[4])), points))
         return self
 
+    def roll(self, *waypoints):
+        """As `carry`, but all of the turn is within the fingers."""
+        first = len(self.hand)
+        self.carry(*waypoints)
+        for frame in range(first, len(self.hand)):
+            back = self.poses[frame][:3, :3].T @ self.poses[first - 1][:3, :3]
+            slip = transform(back, self._pivot - back @ self._pivot)
+            self.hand[frame] = apply(slip, self.hand[frame])
+        self._grasp = apply(slip, self._grasp)
+        return self
+
     def release(self):
         return self._still(self._grasp[::-1])
 

@@ -7,7 +7,7 @@ import pytest
 import trimesh
 
 from oath_sim.demos.demonstration import load_demonstration
-from oath_sim.errors import InputError
+from oath_sim.errors import InputError, OutOfReach
 from oath_sim.formats.summary import summary
 from oath_sim.formats.trajectory_file import load_trajectory, save_trajectory
 from oath_sim.geometry import to_pose, to_transform, transform, turn_angles
@@ -114,6 +114,27 @@ def test_a_small_light_cube_is_turned_over(examples):
     poses = to_transform((demo := demo.release().idle(0.5).demonstration()).object_pose)
     assert abs(poses[-1, 2, 2]) < 0.01
     solved(demo, cube)
+
+
+def rolled_in_the_fingers(examples, mesh, degrees):
+    """A thing of 4 cm, which the hand sets down as it took it, from above."""
+    lift, corners = load_demonstration(examples / "box.npz"), np.array(mesh.vertices) + np.array([0, 0, 0.02])
+    obj = RigidObject("thing", 0.05, corners, np.array(mesh.faces), (corners,))
+    capture = Capture(replace(lift, hand_joints=lift.hand_joints - np.array([0, 0, 0.035])), obj.centre)
+    turn = degrees * capture.poses[0][:3, 1]
+    capture.take().roll(UP, (1.8, 0.1, 0, 0.15, *turn), (2.4, 0.1, 0, 0, *turn))
+    return capture.release().idle(0.5).demonstration(), obj
+
+
+def test_the_wrist_makes_up_for_a_large_turn_in_the_fingers_without_going_into_the_table(examples):
+    spool = trimesh.creation.cylinder(0.02, segment=[[0, -0.022, 0], [0, 0.022, 0]])
+    assert solved(*rolled_in_the_fingers(examples, spool, 130)).grasp.forces[:, 0].max() < 20
+
+
+def test_a_half_turn_in_the_fingers_that_would_end_under_the_table_is_refused_as_that(examples):
+    demo, cube = rolled_in_the_fingers(examples, trimesh.creation.box([0.04] * 3), 180)
+    with pytest.raises(OutOfReach, match=r"into the table, since the person turns it by 1[78]\d° within the fingers"):
+        build_reference(demo, [cube], CELL, stages=STAGES["held"])
 
 
 @pytest.fixture(scope="module")

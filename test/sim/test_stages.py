@@ -102,7 +102,8 @@ def test_a_flat_object_is_taken_by_its_edge_from_the_table(examples):
     demo = replace(demo, hand_joints=demo.hand_joints - [0, 0, 0.04])
     result = solve(build_candidates(demo, [flat], CELL), CELL, Options(method="search", draws=0, repair=False))
     assert result.success, result.grasp.verdict.reason
-    assert result.reference.contacts.flag[result.reference.lift_row].sum() >= 4
+    contacts = result.reference.contacts[result.reference.lift_row]
+    assert contacts.flag.sum() >= 4 and contacts.normal[:, 2].min() > -0.6  # none presses on its top
 
 
 def test_the_persons_grasp_is_kept_round_a_handle(shared):

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
 from oath_sim.demos.demonstration import FINGERTIPS
-from oath_sim.demos.human_hand import ALONG_A_FINGER
 from oath_sim.findings import Finding
 from oath_sim.geometry import apply, inverse, transform
 from oath_sim.grasp.approach import ways_out
+from oath_sim.grasp.candidates import UP
 from oath_sim.grasp.contacts import TOUCH
 from oath_sim.grasp.firming import Firming, firm_up
 from oath_sim.grasp.floating_hand import FloatingHand
@@ -23,7 +23,11 @@ _THUMB_OFF = 0.035  # metres from the object at which a thumb takes no part
 _PINCHED = 0.003  # metres of the object's hull, at least, above the middle between the thumb and a finger
 TIP_PULL = 10.0  # the weight with which such a fingertip is pulled onto the object
 LINK_PULL = 1.0  # the weight for another link
-_EDGE = 0.025  # metres from a flat object, and from its edge, within which a fingertip means to hold it by that
+_NEAR_FLAT = 0.025  # metres from a flat object within which a fingertip means to hold it
+_EDGE = 0.03  # metres from its edge within which it is put there
+_BESIDE = 0.008  # metres outside that edge, so that it does not come down on top
+_CLAW = np.radians(15)  # by which its last bone leans away from the object
+_TO_THE_CLAW = (0.0, 0.6, 1.0)  # the shares of the last joint's shift that a finger's joints take
 _GIVES = (0.002, 0.005, 0.01)  # metres
 _CAUGHT = 0.002  # metres that a hand may stay in something
 _BACK_OFF = 0.04  # metres from which it comes in otherwise
@@ -74,14 +78,21 @@ def fit_grasp(
 
 
 def _round_the_edge(points: np.ndarray, obj: RigidObject, rest: np.ndarray) -> np.ndarray:
-    """A person's `points` (21, 3), with the fingertips near a flat object's edge put down on the table beside it."""
+    """A person's `points` (21, 3), with the fingertips near a flat object's edge put down on the table beside it.
+
+    Their last bones stand like claws, since a hard finger that leans over the edge presses the object down and out.
+    """
     surface, moved = apply(rest, obj.surface_points(3000)), points.copy()
     outline = ConvexHull(surface[:, :2]).equations
-    tips = [tip for tip in FINGERTIPS if np.linalg.norm(surface - points[tip], axis=1).min() < _EDGE]
-    for tip in tips:
+    for tip in FINGERTIPS:
         outside = outline @ np.r_[points[tip, :2], 1]
-        outward = -outside.max() * outline[outside.argmax(), :2] * (-_EDGE < outside.max() < 0)
-        moved[tip - 3 : tip + 1] += np.outer(ALONG_A_FINGER, [*outward, surface[:, 2].min() - points[tip, 2]])
+        if np.linalg.norm(surface - points[tip], axis=1).min() > _NEAR_FLAT or outside.max() < -_EDGE:
+            continue
+        outward, bone = np.r_[outline[outside.argmax(), :2], 0], np.linalg.norm(points[tip] - points[tip - 1])
+        moved[tip] += (_BESIDE - outside.max()) * outward
+        moved[tip, 2] = surface[:, 2].min()
+        joint = moved[tip] + bone * (np.cos(_CLAW) * UP + np.sin(_CLAW) * outward)
+        moved[tip - 3 : tip] += np.outer(_TO_THE_CLAW, joint - points[tip - 1])
     return moved
 
 

@@ -37,6 +37,7 @@ from oath_sim.signals import RATE
 
 _NEAR_ENOUGH = SAME_GRASP - 0.006  # metres; the rest is left for the object to settle in the squeeze
 _TOWARD_THE_FIRST = (0.5, 0.75, 1.0)  # shares of the way from the grasp that lifts to the one that first moves
+_TURNED_OVER = 90.0  # degrees within the hand, from which the wrist that makes up for it may meet the table
 _AIRBORNE = 0.02  # metres of the object's lowest point
 
 
@@ -119,7 +120,12 @@ class GraspPlanner:
         if self.stages.still and (turning := in_hand_turning(self._holding).max()) > NOTABLE_TURN:
             detail = f"the wrist makes up for the {turning:.0f}° that the object turns within the person's fingers"
             findings.append(Finding("in_hand_turn", detail, False))
-        moves, faults = fitted_moves(hand, candidate, path, tracks, carry, self.site, obj, cell, self.stages.still)
+        try:
+            moves, faults = fitted_moves(hand, candidate, path, tracks, carry, self.site, obj, cell, self.stages.still)
+        except OutOfReach as error:
+            if (turning := in_hand_turning(self._holding).max()) < _TURNED_OVER:
+                raise
+            raise OutOfReach(f"{error}, since the person turns it by {turning:.0f}° within the fingers") from error
         return moves, findings + faults
 
     def _in_the_scene(self, plan: GraspPlan) -> GraspPlan:
