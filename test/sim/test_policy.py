@@ -9,9 +9,12 @@ import pytest
 
 import oath_sim
 from oath_sim.benchmarks.policies import zeroed
+from oath_sim.control.samples import Samples
 from oath_sim.control.weights import SHIPPED, read_weights
 from oath_sim.formats.summary import summary
+from oath_sim.geometry import to_transform
 from oath_sim.learning import rollout
+from oath_sim.motion.inverse_kinematics import wrist_transforms
 from oath_sim.retarget import policy_solver
 from oath_sim.retarget.optimizer import FRAGILE, GOOD
 from oath_sim.retarget.options import Options
@@ -19,6 +22,7 @@ from oath_sim.retarget.pipeline import references
 from oath_sim.retarget.policy_solver import PolicySolver
 from oath_sim.retarget.solver import policy_for
 from oath_sim.scene.cell import Cell
+from oath_sim.scene.quick_physics import QUICK, quick_model
 from oath_sim.verdict.verification import Verifier
 from oath_sim.view.story import story_of
 from oath_sim.view.viewer.panel import contact_chart
@@ -129,3 +133,18 @@ def test_commands_without_a_way_back_count_as_fragile(examples, monkeypatch):
     assert solver.rated(rollout) >= GOOD
     monkeypatch.setattr("oath_sim.retarget.solution.plan_put_back", lambda *_: None)
     assert solver.rated(replace(rollout)) == FRAGILE
+
+
+def test_deeper_samples_take_the_object_nearer_its_centre_of_mass(examples):
+    cell, policy, random = Cell(), policy_for(Cell(), Options()), np.random.default_rng(0)
+    reference = references(examples / "box.npz", examples / "objects", cell, reference="followed").first.reference
+    plain, row = Samples.antithetic(2, 26, 0.4, random), reference.lift_row
+    centre = reference.item.centres(to_transform(reference.object_pose[row]))
+
+    def distances(samples):
+        commands = np.array(
+            rollout.roll_out(policy, reference, quick_model(cell, reference.objects, QUICK), cell, samples)
+        )
+        return np.linalg.norm(wrist_transforms(commands[:, row, :6], cell)[:, :3, 3] - centre, axis=1)
+
+    assert (distances(plain.deeper(policy, random)) < distances(plain) - 0.002).all()

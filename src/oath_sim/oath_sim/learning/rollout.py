@@ -7,6 +7,7 @@ from oath_sim.control.commander import Commander
 from oath_sim.control.playable import playable
 from oath_sim.control.policy import Policy
 from oath_sim.control.reference_table import reference_rows
+from oath_sim.control.samples import Samples
 from oath_sim.learning.rewards import object_distance
 from oath_sim.physics.recorded_simulator import RecordedSimulator
 from oath_sim.physics.replay import Replay
@@ -22,17 +23,14 @@ def roll_out(
     reference: Reference,
     model: mujoco.MjModel,
     cell: Cell,
-    noise: np.ndarray | None = None,
+    samples: Samples | None = None,
     threads: int = 1,
 ) -> list[np.ndarray]:
-    """The commands (N, J) of one rollout in `model`, or of a sample for each row of `noise` (E, J).
-
-    That is added to every action, in units of the policy's own standard deviation.
-    """
+    """The commands (N, J) of one rollout in `model`, or of each of the `samples`."""
     robot = robot_of(cell)
-    noise = np.zeros((1, robot.size)) if noise is None else noise
-    simulator = CpuSimulator(lambda _: model, robot.hand, len(noise), threads)
-    return _commands(policy, reference, model, cell, noise, simulator)
+    samples = samples or Samples.mean(robot.size)
+    simulator = CpuSimulator(lambda _: model, robot.hand, len(samples), threads)
+    return _commands(policy, reference, model, cell, samples, simulator)
 
 
 def recorded_rollout(
@@ -41,15 +39,15 @@ def recorded_rollout(
     """The commands (N, J) of one rollout, with their replay in `model` unless the limits changed them afterwards."""
     robot = robot_of(cell)
     simulator = RecordedSimulator(model, robot.hand)
-    (command,) = _commands(policy, reference, model, cell, np.zeros((1, robot.size)), simulator)
+    (command,) = _commands(policy, reference, model, cell, Samples.mean(robot.size), simulator)
     return command, simulator.finish(command)
 
 
 def _commands(
-    policy: Policy, reference: Reference, model: mujoco.MjModel, cell: Cell, noise: np.ndarray, simulator: CpuSimulator
+    policy: Policy, reference: Reference, model: mujoco.MjModel, cell: Cell, samples: Samples, simulator: CpuSimulator
 ) -> list[np.ndarray]:
     policy.weights.check_robot(robot_of(cell))
-    table, envs = reference_rows(reference, model, cell, policy.inputs, policy.actions), np.arange(len(noise))
+    table, envs = reference_rows(reference, model, cell, policy.inputs, policy.actions), np.arange(len(samples))
     commander = Commander(len(envs), table, cell, policy.inputs, policy.actions)
     commander.start(envs, 0 * envs)
     simulator.reset(envs, 0 * envs, commander.command, reference.object_poses[0 * envs], None)
@@ -62,7 +60,7 @@ def _commands(
         at = commander.context(simulator.state())
         playing &= (object_distance(at) < _LOST) & ~at.state.diverged
         # Without its object, a rollout keeps its residual, and verification says what went wrong.
-        action = np.where(playing[:, None], policy(at) + noise * policy.noise, commander.residual)
+        action = np.where(playing[:, None], samples.actions(policy, at), commander.residual)
         rows = commander.advance(action, min(left, table.stride[row]))
         simulator.play(envs[playing], rows[playing])
         commands.append(rows[:, 1:])

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from oath_sim.control.policy import Policy
+from oath_sim.control.samples import Samples
 from oath_sim.learning.rollout import recorded_rollout, roll_out
 from oath_sim.physics.perturbation import Perturbation, Worlds
 from oath_sim.reference.reference import Reference
@@ -25,7 +26,8 @@ from oath_sim.workers import core_count
 _WORLDS = 8  # of an examination
 _CLEAR = 4  # of them, after which commands that held in all are taken
 _SAMPLES = 4  # in a batch
-_SPREADS = (0.5, 0.5, 1.0, 1.0)  # of each batch, in the policy's own standard deviations
+# Each batch's noise, in the policy's own standard deviations, and whether it grasps more deeply.
+_BATCHES = ((0.4, True), (0.5, False), (0.4, True), (1.0, False))
 
 
 class PolicySolver:
@@ -74,13 +76,14 @@ class PolicySolver:
         verifier, cell, threads = self._verifier, self._cell, self._options.threads or core_count()
         random = np.random.default_rng([self._options.seed, 3])
         one_world = _worlds(verifier, self._options)[np.zeros(_SAMPLES, dtype=int)]
-        for batch, spread in enumerate(_SPREADS):
+        for batch, (spread, deeper) in enumerate(_BATCHES):
             if budget.spent:
                 return
-            progress(batch / len(_SPREADS))
-            noise = spread * random.standard_normal((_SAMPLES // 2, robot_of(cell).size))
-            samples = roll_out(self._policy, verifier.reference, quick, cell, np.vstack([noise, -noise]), threads)
-            yield from compress(samples, holds(verifier, np.array(samples), one_world, threads, quick))
+            progress(batch / len(_BATCHES))
+            samples = Samples.antithetic(_SAMPLES // 2, robot_of(cell).size, spread, random)
+            samples = samples.deeper(self._policy, random) if deeper else samples
+            commands = roll_out(self._policy, verifier.reference, quick, cell, samples, threads)
+            yield from compress(commands, holds(verifier, np.array(commands), one_world, threads, quick))
 
     def _hopeless(self) -> bool:
         """No residual mends a task that is out of reach, or makes another grasp the person's."""
