@@ -23,7 +23,7 @@ from oath_ros.messages.tasks import task_trajectory_message
 from oath_ros.nodes.markers import Markers
 from oath_ros.nodes.runtime import LATCHED
 from oath_sim.formats.trajectory_file import load_trajectory
-from oath_sim.geometry import apply, to_transform
+from oath_sim.geometry import apply, inverse, to_transform
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import retarget
 from oath_sim.scene.cell import Cell, robot_of
@@ -85,11 +85,19 @@ def test_poses_and_contacts_are_mujocos(markers, task):
     on_object = [on_body(data.body("object"), contacts.object_point[row, slot]) for slot in slots]
     np.testing.assert_allclose(points(layer(motion, "contacts")[0]), on_object, atol=1e-6)
     np.testing.assert_allclose(points(layer(motion, "contact_errors")[0])[::2], on_link, atol=1e-6)
-    np.testing.assert_allclose(points(layer(motion, "human_hand")[1]), reference.human_hand[row])
     assert layer(markers.motion(0), "contacts")[0].action == Marker.DELETE
     assert layer(motion, "status")[0].text == f"ur10e with wuji2_left\npreview, {row * task.dt:.1f} s, carry"
     live = markers.motion(0, grasp.joint_pos[row], grasp.object_poses[row])
     assert_poses(layer(live, "robot") + layer(live, "object"), map(data.body, [*visible, "object"]))
+
+
+def test_the_persons_hand_is_a_surface_round_its_keypoints(markers, task):
+    row, inside = task.reference.lift_row + 10, []
+    for marker in layer(markers.motion(row), "human_hand"):
+        mesh = trimesh.load_mesh(unquote(urlparse(marker.mesh_resource).path))
+        local = apply(inverse(to_transform(pose_from(marker.pose))), task.reference.human_hand[row])
+        inside.append((np.abs(local) < mesh.bounds[1] - 0.004).all(axis=1))
+    assert np.any(inside, axis=0).all()
 
 
 def test_scene_has_the_table_the_path_and_the_objects_mesh(markers, task):

@@ -7,8 +7,10 @@ import imageio_ffmpeg
 import mujoco
 import numpy as np
 import pytest
+import viser
 from PIL import Image
 
+from oath_sim.demos.demonstration import BONE_STARTS
 from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.geometry import apply, to_transform
 from oath_sim.outputs import SIGNATURE
@@ -21,11 +23,15 @@ from oath_sim.view.camera import Shot, pictures
 from oath_sim.view.captions import Captions
 from oath_sim.view.filming import CameraView
 from oath_sim.view.framing import FIELD_OF_VIEW, gaze, viewpoint
-from oath_sim.view.layers import LAYER_NAMES, key_of, scene_layers, solids
+from oath_sim.view.human_surface import human_surface
+from oath_sim.view.layers import LAYER_NAMES, SWITCHES, key_of, scene_layers, solids
 from oath_sim.view.meshes import link_meshes
 from oath_sim.view.palette import COLOURS
 from oath_sim.view.story import object_errors, story_of
 from oath_sim.view.timeline import key_moments, timeline_of
+from oath_sim.view.viewer.clips import LoadedClip
+from oath_sim.view.viewer.server import HOST
+from oath_sim.view.viewer.stage import Stage
 from oath_sim.view.wording import joint_groups
 
 from .shown import two_grasps
@@ -74,6 +80,18 @@ def test_the_layers_agree_with_mujoco(request, which):
     ]
     assert len(ends) >= 2 and not len(layers.contact_errors(0))
     np.testing.assert_allclose(layers.contact_errors(row), ends, atol=1e-9)
+
+
+def test_the_persons_surface_follows_every_bone(task):
+    points = task.reference.human_hand
+    for bone, (mesh, poses) in enumerate(human_surface(points)[: len(BONE_STARTS)]):
+        half = mesh.bounds[1, 2] - mesh.bounds[1, 0]
+        ends = apply(to_transform(poses), np.array([[0, 0, -half], [0, 0, half]]))
+        np.testing.assert_allclose(ends, points[:, [BONE_STARTS[bone], bone + 1]], atol=0.003)
+
+
+def test_keypoints_that_coincide_still_give_a_surface():
+    assert all(mesh.is_volume and np.isfinite(poses).all() for mesh, poses in human_surface(np.ones((2, 21, 3))))
 
 
 def test_a_hand_model_from_another_machine_falls_back_to_our_hulls(trajectory, tmp_path):
@@ -151,6 +169,20 @@ def test_an_obstacle_is_drawn_and_hides_nothing(trajectory, can_draw):
     shots = [Shot((160, 120), layers, "hand", obstacles=shown) for layers in ((), ["object"]) for shown in (0, 1)]
     assert len({next(pictures(cased, [0], shot)).tobytes() for shot in shots}) == 4
     np.testing.assert_allclose(scene_layers(cased).obstacle_tops["case"], [x, y, 0.3])
+
+
+def test_an_obstacles_label_goes_with_the_obstacles_in_the_viewer(trajectory):
+    post = {"name": "post", "box": [0.06, 0.06, 0.5], "pose": [0.6, 0.6, 0.25, 1, 0, 0, 0]}
+    posted = replace(trajectory, cell=trajectory.cell.replace(obstacles=[post]))
+    layers, server = scene_layers(posted), viser.ViserServer(host=HOST, port=0, verbose=False)
+    try:
+        (stage := Stage(server.scene)).build(LoadedClip(posted, layers, solids(posted, layers), story_of(posted)))
+        labels = [server.scene.get_handle_by_name(f"/labels/{index}") for index in range(len(layers.places) + 1)]
+        for hidden, names in (({"obstacles"}, []), (set(), ["post"]), ({"obstacles"}, [])):
+            stage.show(set(SWITCHES) - hidden)
+            assert [label.text for label in labels if label.visible] == [*layers.places, *names]
+    finally:
+        server.stop()
 
 
 def test_captions_turn_red_at_the_failure_and_can_be_left_out(task):

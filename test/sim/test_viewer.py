@@ -71,10 +71,18 @@ class Tab:
         self.box.fill(f"{seconds:.2f}")
         self.shows(seconds)
 
+    def channels(self):
+        """(3, height, width) the scene's red, green and blue."""
+        picture = Image.open(io.BytesIO(self.page.screenshot(clip=SCENE))).convert("RGB")
+        return np.asarray(picture, int).transpose(2, 0, 1)
+
+    def pink_pixels(self):
+        red, green, blue = self.channels()
+        return np.count_nonzero((red > green + 40) & (blue > green + 10))
+
     def object_height(self):
         """The mean height on the screen of the orange object's pixels, or None if it is not to be seen."""
-        picture = Image.open(io.BytesIO(self.page.screenshot(clip=SCENE))).convert("RGB")
-        red, green, blue = np.asarray(picture, int).transpose(2, 0, 1)
+        red, green, blue = self.channels()
         rows = np.nonzero((red > blue + 80) & (green > blue + 30))[0]
         return -rows.mean() if len(rows) > 300 else None
 
@@ -131,6 +139,14 @@ def test_the_picture_follows_the_time_and_the_layers(tab, trajectory):
     lifted = eventually(tab.object_height)
     tab.go_to(0)
     eventually(lambda: (tab.object_height() or lifted) < lifted - 80)
+
+
+def test_the_persons_hand_is_a_surface_that_can_be_switched_off(tab):
+    tab.go_to(0.4)
+    eventually(lambda: tab.pink_pixels() > 4000)
+    tab.toggle("Human")
+    eventually(lambda: tab.pink_pixels() < 50)
+    tab.toggle("Human")
 
 
 def test_a_click_on_the_timeline_while_it_plays_holds(tab, trajectory):

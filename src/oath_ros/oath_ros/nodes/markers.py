@@ -16,19 +16,11 @@ from oath_sim.files import atomic_path, cache_dir
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.scene.cell import robot_of
 from oath_sim.scene.index import object_body
-from oath_sim.view.layers import (
-    BONE_RADIUS,
-    CONTACT_RADIUS,
-    LINE_RADIUS,
-    TABLE_SIZE,
-    LinkPoser,
-    Solid,
-    scene_layers,
-    solids,
-)
+from oath_sim.view.layers import CONTACT_RADIUS, LINE_RADIUS, TABLE_SIZE, LinkPoser, Solid, scene_layers, solids
 from oath_sim.view.palette import COLOURS, Colour
 from oath_sim.view.timeline import timeline_of
 
+_NAMESPACES = {"human": "human_hand"}  # of the layers that have another name in RViz
 _WHITE = (1.0, 1.0, 1.0, 1.0)  # RGBA of labels
 _FAINT = 0.3  # the opacity of an object at its start
 _LETTERS = 0.03  # metres, the height of a label
@@ -74,8 +66,6 @@ class Markers:
         return MarkerArray(
             markers=[
                 *self._meshes,
-                _lines("human_hand", layers.human_bones(row), COLOURS["human"], BONE_RADIUS),
-                _dots("human_hand", layers.human_points[row], COLOURS["human"], BONE_RADIUS),
                 _dots("contacts", errors[:, 1], COLOURS["contacts"], CONTACT_RADIUS),
                 _lines("contact_errors", errors, COLOURS["contact_error"], LINE_RADIUS),
                 _text("status", f"{self._robot.name}\n{status}", _ABOVE_BASE),
@@ -92,7 +82,8 @@ def _meshes(shown: list[Solid]) -> list[Marker]:
     markers = []
     for index, solid in enumerate(shown):
         fields = {"id": index, "mesh_resource": _mesh_uri(solid.mesh), "pose": pose_message(solid.poses[0])}
-        markers.append(_marker(solid.layer, Marker.MESH_RESOURCE, solid.colour(), 1.0, **fields))
+        name = _NAMESPACES.get(solid.layer, solid.layer)
+        markers.append(_marker(name, Marker.MESH_RESOURCE, solid.colour(), 1.0, **fields))
     return markers
 
 
@@ -108,7 +99,7 @@ def _lines(name: str, segments: np.ndarray, colour: Colour, radius: float) -> Ma
 
 
 def _dots(name: str, points: np.ndarray, colour: Colour, radius: float) -> Marker:
-    return _with_points(_marker(name, Marker.SPHERE_LIST, colour, 2 * radius, id=1), points)
+    return _with_points(_marker(name, Marker.SPHERE_LIST, colour, 2 * radius), points)
 
 
 def _with_points(marker: Marker, points: np.ndarray) -> Marker:

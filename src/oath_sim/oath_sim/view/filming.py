@@ -13,10 +13,11 @@ from oath_sim.robot.textures import BLOCK, atlas_layout
 from oath_sim.scene.cameras import CellCamera
 from oath_sim.scene.cell import robot_of
 from oath_sim.scene.objects.rigid_object import centres_of
-from oath_sim.view.camera import Canvas
-from oath_sim.view.film_set import CLIPPING, TABLE, Prop, props_of, set_model
+from oath_sim.view.canvas import Canvas
+from oath_sim.view.film_set import TABLE, Prop, props_of, set_model
 from oath_sim.view.layers import LinkPoser
 from oath_sim.view.looks import Look, drawn_look
+from oath_sim.view.render_model import CLIPPING
 
 _SHADE = 0.0004  # metres above the table at which shadows lie
 _FLAT = 0.001  # the share of a prop's height that its shadow keeps, so that it has normals

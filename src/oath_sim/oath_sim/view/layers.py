@@ -9,7 +9,6 @@ import numpy as np
 import trimesh
 from scipy.spatial import ConvexHull
 
-from oath_sim.demos.demonstration import BONE_STARTS
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.geometry import apply, to_pose, to_transform
 from oath_sim.reference.departures import path_name
@@ -21,8 +20,9 @@ from oath_sim.scene.index import object_body
 from oath_sim.scene.objects.rigid_object import centres_of
 from oath_sim.scene.obstacles.obstacle import Obstacle
 from oath_sim.scene.world import verification_model
-from oath_sim.signals import interpolate, rows_at
+from oath_sim.signals import interpolate
 from oath_sim.verdict.between_objects import LEFT_ALONE
+from oath_sim.view.human_surface import human_surface
 from oath_sim.view.meshes import inset, link_meshes, shaded
 from oath_sim.view.palette import COLOURS, SEE_THROUGH, VEIL, Colour, ColourKey, colour_key
 from oath_sim.view.places import labelled_places
@@ -31,11 +31,8 @@ from oath_sim.view.wording import object_titles
 LAYER_NAMES = ("robot", "object", "table", "reference", "human", "path", "contacts")
 SWITCHES = (*LAYER_NAMES, "obstacles", "labels")  # all that a user can hide
 TABLE_SIZE = (3.0, 3.0, 0.04)
-BONE_RADIUS = 0.003  # metres
 CONTACT_RADIUS = 0.005  # metres
 LINE_RADIUS = 0.0015  # metres
-_FINGER_RADII = (0.011, 0.0095, 0.0085, 0.0075)  # metres, of a person's bones from the wrist outward
-_PALM_RADIUS = 0.011
 _GHOST_INSET = {"arm": 0.008, "hand": 0.002, "object": 0.002}  # metres
 _STEP = 0.002  # metres along a path between the points that are drawn
 
@@ -89,18 +86,6 @@ class Layers:
         """(3,) by their names, for labels."""
         return {obstacle.name: _top(obstacle) for obstacle in self.obstacles}
 
-    def human_bones(self, row: int) -> np.ndarray:
-        """(20, 2, 3) line segments."""
-        return np.stack([self.human_points[row, BONE_STARTS], self.human_points[row, 1:]], axis=1)
-
-    def human_skin(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """(C, 2, 3) and (C,): the ends and radii of capsules that together make a hand."""
-        points = self.human_points[row]
-        knuckles = rows_at(points[[2, 5, 9, 13, 17]], np.linspace(0, 4, 13))
-        heel = points[0] + 0.45 * (knuckles - knuckles[7])
-        palm = np.stack([heel, knuckles], axis=1)
-        return np.vstack([self.human_bones(row), palm]), np.r_[np.tile(_FINGER_RADII, 5), [_PALM_RADIUS] * len(palm)]
-
     def contact_errors(self, row: int) -> np.ndarray:
         """(active slots, 2, 3) line segments, from the link to the object."""
         return np.stack([self.contact_on_link[row], self.contact_on_object[row]], axis=1)[self.contact_flag[row]]
@@ -124,7 +109,7 @@ class Solid:
     def colour(self, shown: Collection[str] = LAYER_NAMES) -> Colour:
         """Among the layers that are `shown`, where nothing can be drawn through a solid."""
         colour = COLOURS[self.paint]
-        if self.paint == "obstacle":
+        if self.paint in ("obstacle", "human"):
             return (*colour[:3], VEIL)
         return (*colour[:3], SEE_THROUGH) if self.paint == "hand" and "human" in shown else colour
 
@@ -188,7 +173,7 @@ def link_poses(cell: Cell, joint_pos: np.ndarray) -> np.ndarray:
 
 
 def solids(trajectory: Trajectory, layers: Layers) -> list[Solid]:
-    """The meshes of the layers robot, object, table, obstacles and reference. An object's has its body's name."""
+    """The meshes of every layer but the paths and the contacts. An object's has its body's name."""
     meshes = link_meshes(trajectory.cell)
     table = shaded(trimesh.creation.box(TABLE_SIZE))
     result = [Solid("table", "top", table, "table", np.tile(layers.table_pose, (len(layers), 1)))]
@@ -211,6 +196,8 @@ def solids(trajectory: Trajectory, layers: Layers) -> list[Solid]:
         if link.name in meshes:
             both = layers.link_pose[:, index], layers.reference_link_pose[:, index]
             add("robot", link.name, meshes[link.name], "arm" if index < layers.hand_links.start else "hand", *both)
+    for number, (mesh, poses) in enumerate(human_surface(layers.human_points)):
+        result.append(Solid("human", str(number), mesh, "human", poses))
     return result
 
 

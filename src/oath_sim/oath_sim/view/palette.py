@@ -32,8 +32,8 @@ COLOURS: dict[str, Colour] = {
     "contacts": (0.1, 0.75, 0.35, 1.0),
     "contact_error": (0.9, 0.1, 0.1, 1.0),
 }
-SEE_THROUGH = 0.6  # the opacity of the robot's hand while the person's, which lies within it, is shown
-VEIL = 0.35  # that of an obstacle, so that a wall hides nothing
+SEE_THROUGH = 0.6  # the opacity of the robot's hand while the person's, which lies partly within it, is shown
+VEIL = 0.35  # that of an obstacle and of the person's hand, so that they hide nothing
 GOOD = "#17803d"  # green
 BAD = "#c62828"  # red
 CURVE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # for the parts of a hand

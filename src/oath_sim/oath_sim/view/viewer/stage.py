@@ -6,7 +6,7 @@ import numpy as np
 import viser
 
 from oath_sim.view.framing import FIELD_OF_VIEW, gaze, viewpoint
-from oath_sim.view.layers import BONE_RADIUS, CONTACT_RADIUS, LINE_RADIUS, SWITCHES, TABLE_SIZE, Layers, Solid
+from oath_sim.view.layers import CONTACT_RADIUS, LINE_RADIUS, SWITCHES, TABLE_SIZE, Layers, Solid
 from oath_sim.view.palette import COLOURS, as_bytes
 from oath_sim.view.viewer.clips import LoadedClip
 
@@ -42,7 +42,6 @@ class Stage:
             for index, (text, position) in enumerate([*layers.places.items(), *layers.obstacle_tops.items()])
         ]
         self._obstacle_labels = labels[len(layers.places) :]
-        self._bones = self._add_lines("/human/bones", "human", BONE_RADIUS)
         self._errors = self._add_lines("/contacts/errors", "contact_error", LINE_RADIUS)
         style: dict[str, Any] = {"point_size": CONTACT_RADIUS, "point_shape": "circle", "precision": "float32"}
         self._contacts = scene.add_point_cloud(
@@ -66,7 +65,6 @@ class Stage:
         self._row, errors = row, self._layers.contact_errors(row).astype(np.float32)
         for handle, solid in self._solids:
             handle.position, handle.wxyz = solid.poses[row, :3], solid.poses[row, 3:]
-        self._bones.points = self._layers.human_bones(row).astype(np.float32)
         self._errors.visible = self._contacts.visible = bool(len(errors))
         if len(errors):
             self._errors.points, self._contacts.points = errors, errors[:, 1]
