@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
+from oath_ros.feedback.closed_loop import Measurement
+from oath_ros.feedback.observer import Observer
 from oath_ros.feedback.phase_estimate import PhaseEstimate
 from oath_sim.control.nominal import nominal_trajectory
+from oath_sim.control.rotations import difference, moved
+from oath_sim.geometry import to_pose, to_transform
 from oath_sim.motion.limits import cell_limits
 from oath_sim.signals import rows_at
 
@@ -40,6 +44,21 @@ def test_a_slower_policy_does_the_task_and_sees_what_a_data_set_holds(monkeypatc
         given = np.array([each[f"observation.{key}"] for each in seen[1:]])
         assert (np.abs(given - rows_at(replayed, rows)) < tolerance).all()
     assert seen[round((place.reference.lift_row + 20) / 0.7)]["observation.contacts"].sum() >= 2
+
+
+def test_a_resting_object_is_seated_on_its_support_unless_it_has_left_it(place):
+    rest, joints = place.grasp.object_poses[0, 0], place.grasp.command[0]
+
+    def observed(shift, degrees):
+        observer = Observer(place)
+        pose = to_pose(moved(to_transform(rest), np.r_[shift, np.radians(degrees)]))
+        for _ in range(20):
+            observer.update(Measurement(joints, 0 * joints, [pose], [0], None, 0.0), joints, 0)
+        return difference(to_transform(observer.poses[0]), to_transform(rest))
+
+    noisy, tipped = observed([0.02, 0, 0.004], [1, -1, 10]), observed([0, 0, 0], [30, 0, 0])
+    assert np.allclose(noisy, [0.02, 0, 0, 0, 0, np.radians(10)], atol=0.002) and np.abs(noisy[2:5]).max() < 1e-4
+    assert tipped[3] == pytest.approx(np.radians(30))
 
 
 def test_a_lift_is_put_back_after_the_policy_has_finished(monkeypatch, trajectory):

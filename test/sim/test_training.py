@@ -214,7 +214,8 @@ def test_training_starts_with_the_first_recipe_and_fine_tuning_with_the_last(rec
     assert default_recipe(tmp_path, None, 100) == Recipe.load(recipes / "oath.yaml")
     assert default_recipe(tmp_path, read_weights(SHIPPED), 100) == Recipe.of(read_weights(SHIPPED))
     few = default_recipe(tmp_path, read_weights(SHIPPED), 10).data
-    assert (few.validation, few.validation_objects) == (0, ())
+    assert (few.validation, few.validation_objects, few.variants, few.pushes) == (0, (), (), 0)
+    assert default_recipe(tmp_path, None, 10).data.variants
 
 
 def test_the_shipped_policy_can_be_fine_tuned(oath, examples, small, recipes, tmp_path):

@@ -43,7 +43,14 @@ def default_recipe(out: Path, initial: Weights | None, clips: int) -> Recipe:
     recipe = Recipe.parse([*stages, weights.recipe][0], weights.source)
     if clips >= _FEWEST_TO_VALIDATE:
         return recipe
-    return recipe.replace(data=recipe.data.replace(validation=0, validation_objects=()))
+    recipe = recipe.replace(data=recipe.data.replace(validation=0, validation_objects=()))
+    return _for_those_clips(recipe) if initial else recipe
+
+
+def _for_those_clips(recipe: Recipe) -> Recipe:
+    """Fine-tuning on a few clips is to make those succeed, so no time goes to made-up ones or to harder tests."""
+    data, episodes = recipe.data.replace(variants=(), pushes=0), recipe.episodes.replace(pulled=0, tracked=0)
+    return recipe.replace(data=data, episodes=episodes)
 
 
 def earlier_state(out: Path, recipe: Recipe, cell: Cell, initial: Weights | None) -> Weights | None:
