@@ -97,19 +97,6 @@ def test_frames_hold_what_was_measured_and_the_next_command(export, oath, folder
     assert "not a whole data set" in oath("inspect", root)[2]
 
 
-def test_sensor_noise_is_in_the_observations_alone_and_differs_by_episode(export, folder, trajectory, tmp_path):
-    assert export(folder, "--sensor-noise")[0] == 0
-    leg, shape = trajectory.grasp, (3, len(trajectory.grasp.command), -1)
-    data = {key: np.reshape(column, shape) for key, column in table(tmp_path / "set", "data").items()}
-    np.testing.assert_allclose(data["action"][:, :-1] - leg.command[1:], 0, atol=1e-6)
-    errors = data["observation.object_pose"][..., :3] - leg.object_pose[:, :3]
-    biases = errors.mean(axis=1)
-    assert np.abs(biases).max() < 0.0035 and np.ptp(biases, axis=0).max() > 0.002
-    np.testing.assert_allclose(errors.std(axis=1), 0.0015, rtol=0.3)
-    joints = (data["observation.state"] - leg.joint_pos).std(axis=1).mean(axis=0)
-    np.testing.assert_allclose(joints, np.repeat([0.002, 0.01], [6, 20]), rtol=0.2)
-
-
 def test_the_episodes_table_finds_every_frame_across_files(tmp_path, monkeypatch):
     for name, value in (("_FILE_ROW_GROUPS", 2), ("_CHUNK", 2), ("_LISTED", 2)):
         monkeypatch.setattr(lerobot, name, value)

@@ -26,7 +26,7 @@ _BY_SUFFIX = {".csv": "csv", ".xml": "mjcf", "": "rosbag"}
 _ONLY_FOR = {
     "with_return": tuple(_FORMATS),
     "measured": ("csv",),
-    **dict.fromkeys(("cell", "no_video", "task", "sensor_noise", "jobs"), ("lerobot",)),
+    **dict.fromkeys(("cell", "no_video", "task", "jobs"), ("lerobot",)),
 }
 
 
@@ -50,7 +50,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("TEXT", "CLIP"),
         help="the task in words, for all episodes or those of these demonstrations (default: from the motion)",
     )
-    group.add_argument("--sensor-noise", action="store_true", help="give joints and poses a real robot's errors")
     group.add_argument("--jobs", type=count, metavar="N", help="episodes at once")
     add_json(parser)
 
@@ -85,14 +84,7 @@ def _data_set(args: argparse.Namespace) -> int:
     sources = [args.file, *args.more]
     with counting("episodes") as progress:
         made = export_lerobot(
-            sources,
-            args.out,
-            cameras=cameras,
-            task=task,
-            tasks=tasks,
-            sensor_noise=args.sensor_noise,
-            jobs=args.jobs or 1,
-            progress=progress,
+            sources, args.out, cameras=cameras, task=task, tasks=tasks, jobs=args.jobs or 1, progress=progress
         )
     for path, reason in made.left_out.items():
         complain(f"{path}: left out, since it fails in verification: {reason}")

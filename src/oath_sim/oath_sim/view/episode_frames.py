@@ -10,7 +10,6 @@ import numpy as np
 from oath_sim.datasets.episodes import read_episode, recovery_targets
 from oath_sim.datasets.features import IMAGES, Features, known_forces, signed
 from oath_sim.datasets.lerobot import Column, Video
-from oath_sim.datasets.sensor_noise import with_sensor_noise
 from oath_sim.datasets.task_text import task_text
 from oath_sim.errors import InputError
 from oath_sim.formats.export import checked_again
@@ -62,20 +61,17 @@ class EpisodeFrames:
             cause = f"has other cameras than {other_path} ('{differing[0]}' differs)"
             raise InputError(path, f"{cause}; give all the same with --cell, or --no-video")
 
-    def columns(
-        self, starts: dict[tuple[str, int], np.ndarray], count: int, noise: np.random.Generator | None
-    ) -> dict[str, Column]:
-        """With room for `count` objects, and with the sensors' errors drawn from `noise`, if that is given.
+    def columns(self, starts: dict[tuple[str, int], np.ndarray], count: int) -> dict[str, Column]:
+        """With room for `count` objects.
 
         `starts` keeps each demonstration's first poses, so that alike poses get alike signs in all episodes.
         """
         leg = self.leg
         assert leg.forces is not None
         first = starts.setdefault((self.name, self.meant.shape[1]), leg.object_poses[0])
-        readings = leg.joint_pos, signed(leg.object_poses, first), signed(self.meant, first)[-1]
-        readings = with_sensor_noise(*readings, noise) if noise else readings
+        poses, goals = signed(leg.object_poses, first), signed(self.meant, first)[-1]
         features = Features(self.joints, self.slots, count, filmed=bool(self.videos))
-        values = features.values(*readings, self.contacts, known_forces(leg.forces))
+        values = features.values(leg.joint_pos, poses, goals, self.contacts, known_forces(leg.forces))
         # At each row the robot sets out for the next row's target, and at the last it stays.
         action = Column(self.joints, np.vstack([self.targets[1:], self.targets[-1:]]))
         return {"action": action} | {key: Column(names, values[key]) for key, names in features.names.items()}

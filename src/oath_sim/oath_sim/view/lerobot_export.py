@@ -33,14 +33,13 @@ def export_lerobot(
     cameras: Iterable[CellCamera] | None = None,
     task: str | None = None,
     tasks: Mapping[str, str] | None = None,
-    sensor_noise: bool = False,
     jobs: int = 1,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Exported:
     """Write trajectory files, or folders of them, in LeRobot's v3.0 layout. Those whose task fails are left out.
 
     `cameras` take the place of those in the trajectories' cell. An episode's text is that of its demonstration's name
-    in `tasks`, or else `task`, or else made from its motion. `sensor_noise` gives joints and poses a robot's errors.
+    in `tasks`, or else `task`, or else made from its motion.
     """
     from oath_sim.datasets.lerobot import DataSetWriter  # pyarrow is slow to import
     from oath_sim.view.episode_frames import EpisodeFrames, FilmingJob, episode_frames
@@ -65,7 +64,7 @@ def export_lerobot(
                     text = texts.get(name_key(frames.name)) or texts.get("") or frames.task
                     writer.add(
                         text,
-                        frames.columns(starts, count, np.random.default_rng(done) if sensor_noise else None),
+                        frames.columns(starts, count),
                         frames.videos,
                         readable(str(path.parent.resolve().relative_to(root) / path.name)),
                     )
