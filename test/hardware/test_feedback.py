@@ -170,7 +170,9 @@ def test_backlog_of_samples_reaches_a_bridge_that_answers_each_with_poses():
 def wild(robot, offset):
     """A controller that stays at row 0, and asks for `offset` at once."""
     targets = robot.trajectory.grasp.command[0] + offset
-    robot.controller._pilot = SimpleNamespace(done=False, may_regrasp=False, row=0.0, step=lambda _: targets)
+    robot.controller._pilot = SimpleNamespace(
+        done=False, may_regrasp=False, may_be_held_back=True, row=0.0, step=lambda _: targets
+    )
 
 
 def test_wild_wish_is_bounded_and_slowed(loop):

@@ -50,7 +50,7 @@ def solved(demo, obj, cell=CELL):
 
 
 def test_the_built_in_pour_is_tipped_set_down_and_left(examples, tmp_path):
-    trajectory = retarget(examples / "pour.npz", examples / "objects", options=QUICK)
+    trajectory = retarget(examples / "pour.npz", examples / "objects", options=Options("search", draws=0))
     verdict, frames = trajectory.grasp.verdict, to_transform(trajectory.grasp.object_pose)
     assert verdict.success and trajectory.put_back is None
     assert np.degrees(turn_angles(frames, frames[0]).max()) == pytest.approx(115, abs=8)

@@ -82,7 +82,8 @@ def test_auto_takes_a_sample_where_the_rollout_fails(retarget, monkeypatch, with
     np.testing.assert_array_equal(alone.grasp.command, together.grasp.command)
 
 
-def test_auto_firms_where_the_policy_cannot_hold_the_object(retarget, idle):
+def test_auto_firms_where_the_policy_cannot_hold_the_object(retarget, idle, monkeypatch):
+    monkeypatch.setattr(policy_solver, "_BATCHES", ((0.5, False),))  # deeper samples would close the hand for it
     assert retarget("bottle", "policy", policy=idle).grasp.verdict.cause == "not_lifted"
     result = retarget("bottle", policy=idle)
     assert result.success and result.origin == "squeeze" and not result.policy_hash

@@ -19,6 +19,7 @@ _STIFFNESS = 7.0 / RATE  # the natural frequency with which it follows the wante
 _MOST_OFFSET = 0.8  # rad of any arm joint from the plan
 _DAMPING = Damping(turn=0.15, offset=0.012, most=_MOST_OFFSET)
 _MARGIN = 0.97  # of the cell's limits
+_ROUNDING = 1e-12  # rad
 _MOST_REACTION = 0.15  # rad of any arm joint, by the policy
 _REACTION_SPEED = 0.3 / RATE  # rad a step, likewise
 _FINGER_SPEED = 2.5 / RATE  # rad a step by which a finger's offset from the plan changes
@@ -114,5 +115,7 @@ class TargetLimiter:
         change = step[ARM] - self._velocity
         step[ARM] = self._velocity + np.clip(change, -self._acceleration, self._acceleration)
         targets = np.clip(self.targets + np.clip(step, -self._speed, self._speed), self._low, self._high)
+        # To the last bit, since a release can turn a rounding error into another motion than the replay's.
+        targets = np.where(np.abs(targets - self._wanted) < _ROUNDING, self._wanted, targets)
         self.targets, self._velocity = targets, (targets - self.targets)[ARM]
         return targets.copy()

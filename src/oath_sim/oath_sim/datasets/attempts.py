@@ -19,7 +19,7 @@ from oath_sim.datasets.start_range import centred_in_reach
 from oath_sim.datasets.variation import Draw, own_draw
 from oath_sim.errors import InputError, OathError, OutOfReach
 from oath_sim.findings import OUT_OF_REACH, TOO_HEAVY
-from oath_sim.formats.trajectory import Trajectory
+from oath_sim.formats.trajectory import EPISODE, Trajectory
 from oath_sim.formats.trajectory_file import load_trajectory, save_trajectory
 from oath_sim.retarget.move import move_one
 from oath_sim.retarget.solved_task import configuration_of
@@ -132,4 +132,4 @@ def _attempt(source: Source, first: Trajectory, draw: Draw) -> tuple[Trajectory 
         return None, Attempt(draw=draw, cause=verdict.cause, reason=verdict.reason)
     # Without timings, the same seed gives the same bytes.
     metrics = {name: value for name, value in trajectory.metrics.items() if not name.endswith("_seconds")}
-    return replace(trajectory, metrics=metrics), Attempt(draw=draw)
+    return replace(trajectory, metrics=metrics | {EPISODE: 1.0}), Attempt(draw=draw)

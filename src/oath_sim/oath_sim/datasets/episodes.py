@@ -13,12 +13,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from oath_sim.errors import InputError
 from oath_sim.files import ARCHIVE_ERRORS, ArrayFile, check_size, readable
 from oath_sim.fingerprints import fingerprint
-from oath_sim.formats.trajectory import EPISODE, Trajectory
+from oath_sim.formats.trajectory import Trajectory
 from oath_sim.formats.trajectory_file import save_trajectory
 from oath_sim.outputs import LEDGER, TRAJECTORY
 
 LEDGER_NAME = "episodes.json"
 MAX_EPISODES = 1_000_000
+_KEY = "episode"
 _TARGETS = "recovery_targets"
 _NAME = re.compile(r"episode_(\d{6})\.npz")
 
@@ -145,7 +146,7 @@ def save_episode(trajectory: Trajectory, episode: Episode, path: Path, targets: 
             if targets is not None:
                 _append(archive, _TARGETS, targets)
             text = episode.model_copy(update={"checksum": _checksum(archive)}).model_dump_json()
-            _append(archive, EPISODE, np.array(text))
+            _append(archive, _KEY, np.array(text))
 
 
 def _append(archive: zipfile.ZipFile, key: str, values: np.ndarray) -> None:
@@ -171,14 +172,14 @@ def read_episode(path: Path) -> Episode | None:
 def stated_episode(path: Path) -> Episode:
     """What the file says of itself, which is far quicker to read than to check. Raises `InputError`."""
     try:
-        return Episode.model_validate_json(str(ArrayFile(path)[EPISODE]))
+        return Episode.model_validate_json(str(ArrayFile(path)[_KEY]))
     except ValidationError as error:
         raise InputError(path, "is damaged, and does not say how it was drawn") from error
 
 
 def _checksum(archive: zipfile.ZipFile) -> str:
     return fingerprint(
-        sorted((each.filename, each.CRC) for each in archive.infolist() if each.filename != f"{EPISODE}.npy")
+        sorted((each.filename, each.CRC) for each in archive.infolist() if each.filename != f"{_KEY}.npy")
     )
 
 

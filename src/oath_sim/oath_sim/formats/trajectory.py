@@ -15,7 +15,7 @@ from oath_sim.verdict.verification import Verifier, verify_put_back
 
 # What gave the commands. Files of formats 1 and 2 do not say. "moved" ones came from another trajectory.
 Origin = Literal["", "policy", "sample", "squeeze", "script", "search", "reference", "moved"]
-EPISODE = "episode"  # a key of the files that `oath generate` writes, and a metric of what is read from one
+EPISODE = "episode"  # the metric that marks what `oath generate` made
 BY_POLICY = ("policy", "sample")
 ORIGINS: dict[Origin, str] = {
     "": "",

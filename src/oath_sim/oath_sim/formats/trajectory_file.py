@@ -14,7 +14,7 @@ from oath_sim.errors import InputError
 from oath_sim.files import ArrayFile, write_arrays
 from oath_sim.formats.reference_arrays import read_reference, reference_arrays
 from oath_sim.formats.stored import Arrays, CheckedArrays
-from oath_sim.formats.trajectory import EPISODE, ORIGINS, Origin, Trajectory
+from oath_sim.formats.trajectory import ORIGINS, Origin, Trajectory
 from oath_sim.outputs import TRAJECTORY
 from oath_sim.scene.cell import robot_of
 from oath_sim.signals import RATE
@@ -84,7 +84,7 @@ def read_trajectory(arrays: Arrays, source: str | Path) -> Trajectory:
         seed=int(stored.integers("seed")),
         policy_hash=stored.text("policy_hash"),
         robustness=np.nan if robustness is None else robustness,
-        metrics=metrics | ({EPISODE: 1.0} if EPISODE in stored else {}),
+        metrics=metrics,
         dt=dt,
         origin=cast(Origin, origin),
     )
