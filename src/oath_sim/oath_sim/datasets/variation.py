@@ -65,10 +65,10 @@ class Variation:
     def ranges(self) -> dict[str, tuple[float, float]]:
         """Of each quantity that is drawn."""
         ranges = {}
-        for name, value in ((name, value) for name, value in vars(self).items() if name in _WIDEST | _BOUNDS):
+        for name, value in vars(self).items():
             if name in _BOUNDS and value is not None:
                 ranges[name] = value
-            elif value:
+            elif name in _WIDEST and value:
                 names = [f"{name}_{axis}" for axis in _AXES.get(name, "")] or [name]
                 ranges |= dict.fromkeys(names, (-float(value), float(value)))
         return ranges

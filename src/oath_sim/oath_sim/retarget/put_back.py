@@ -25,8 +25,9 @@ _SLOWER = (1.0, 1.15, 1.3, 1.6, 2.0, 3.0)  # factors on the time, until the cell
 def plan_put_back(verifier: Verifier, grasp: Leg) -> Leg | None:
     """The first way back that verifies, or the nearest safe miss. It runs from `grasp`'s last row to its first."""
     misses, cell = [], verifier.cell
+    checker, limits = CollisionChecker(cell), cell_limits(cell)
     for candidate in _candidates(verifier.reference, grasp, robot_of(cell)):
-        if _arm_collides(command := _within(candidate, cell_limits(cell)), cell):
+        if _arm_collides(command := _within(candidate, limits), checker, cell):
             continue
         leg = verify_put_back(verifier, grasp, command)
         if leg.verdict.success:
@@ -55,9 +56,9 @@ def _candidates(reference: Reference, grasp: Leg, robot: RobotModel) -> Iterator
         yield _backwards(robot, rows, grasp.command, np.zeros_like(offset), retreat)
 
 
-def _arm_collides(command: np.ndarray, cell: Cell) -> bool:
+def _arm_collides(command: np.ndarray, checker: CollisionChecker, cell: Cell) -> bool:
     """With itself or the cell. The arm is judged where it is sent, so that needs no replay, as the fingers do."""
-    gap, hand = CollisionChecker(cell).nearest(command), {link.name for link in robot_of(cell).hand.links}
+    gap, hand = checker.nearest(command), {link.name for link in robot_of(cell).hand.links}
     return gap.distance < 0 and not {gap.first, gap.second} & hand
 
 
