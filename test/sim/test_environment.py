@@ -14,7 +14,7 @@ from oath_sim.control.settings import Inputs
 from oath_sim.errors import InputError
 from oath_sim.geometry import to_transform
 from oath_sim.grasp.contacts import contact_errors
-from oath_sim.learning import pull_test, rewards
+from oath_sim.learning import constraints, pull_test, rewards
 from oath_sim.learning.arm_lag import ArmLag
 from oath_sim.learning.environment import Environment
 from oath_sim.learning.recipe import Recipe, Rewards
@@ -329,3 +329,35 @@ def test_a_tracked_object_is_seen_a_decision_late_and_goes_with_the_hand_that_ho
     np.testing.assert_array_equal(
         tracker.seen(slipped, np.array([True]), still).object_position, slipped.object_position
     )
+
+
+def test_a_force_is_at_risk_only_if_it_lasts_as_the_rule_asks(references, paper):
+    at, knock, press = at_row(references[0], paper, 0), *np.zeros((2, 1, 6, 2))
+    knock[0, 2], press[0, 2:4] = (60, 300), (18, 50)
+    assert constraints.limit_shares(at, knock) == pytest.approx(0, abs=1e-3)
+    assert constraints.limit_shares(at, press) == pytest.approx(18 / 20)
+    assert constraints.risk(np.array([0.5, 0.9, 5])) == pytest.approx([0, 0.5, 1])
+
+
+def test_an_object_that_is_left_has_the_tighter_limit_and_must_not_be_touched(examples, paper):
+    reference, calm = prepare(examples / "place.npz", examples / "objects", CELL), np.zeros((1, 6, 2))
+    touched = calm + np.array([0, 1])
+    carried, left = (
+        at_row(reference, paper, row, reference.object_pose[row] + [0.015, 0, 0, 0, 0, 0, 0])
+        for row in (reference.lift_row + 10, len(reference) - 1)
+    )
+    assert constraints.limit_shares(carried, touched) == pytest.approx(15 / 50, abs=1e-3)
+    assert constraints.limit_shares(left, calm) == pytest.approx(15 / 20, abs=1e-3)
+    assert constraints.limit_shares(left, touched) > 1
+
+
+@pytest.mark.parametrize("breach", [0, 0.8])
+def test_a_grip_past_its_force_limit_forfeits_later_rewards_and_counts_as_failed(references, recipe, breach):
+    actions, weights = recipe.actions.replace(squeeze=True), recipe.rewards.replace(breach=breach)
+    fragile = replace(references[0], objects=(replace(references[0].item, max_force=5.0),))
+    env, steps = environment([fragile], recipe.replace(environments=4, actions=actions, rewards=weights), pulled=0), []
+    while env.playing.any():
+        steps.append(env.step(np.zeros((4, ROBOT.size))))
+    env.regroup()
+    assert max(step.lost.max() for step in steps) == breach
+    assert (env.failure_rate[0] > 0.5) == bool(breach)

@@ -67,6 +67,13 @@ def test_an_advantage_is_the_reward_to_come_less_the_groups():
     np.testing.assert_allclose([advantage[1, :2], *advantage[:, 2:]], 0, atol=1e-6)
 
 
+def test_a_forfeit_takes_its_share_of_all_later_rewards():
+    played, lost = np.ones((2, 1), dtype=bool), np.array([[0.25], [0]])
+    experience = Experience(played, np.full((2, 1), 0.8), lost, np.array([[False], [True]]), np.full((3, 1), 0.3))
+    _, targets = advantages(experience, Ppo(discount=0.5, gae=1))
+    np.testing.assert_allclose(targets[:, 0], [0.4 + 0.75 * 0.4, 0.8])
+
+
 def test_a_grip_that_is_too_weak_is_learned(references, recipe, tmp_path):
     ppo = recipe.ppo.replace(learning_rate=0.001, average=0.5, initial_gains={"fingers_to_grip": 0.05})
     recipe = recipe.replace(environments=16, steps=10 * 16 * 20 * 6, hidden=(64,), ppo=ppo)

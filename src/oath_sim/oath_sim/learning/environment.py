@@ -10,7 +10,7 @@ from oath_sim.control.context import StepContext
 from oath_sim.control.observations import layout_of, noise_of, observe, sizes_of, terms_of
 from oath_sim.control.reference_table import ReferenceRows, reference_rows, start_row
 from oath_sim.errors import InputError
-from oath_sim.learning import pull_test, rewards
+from oath_sim.learning import constraints, pull_test, rewards
 from oath_sim.learning.arm_lag import ArmLag
 from oath_sim.learning.recipe import EpisodeSettings, Recipe
 from oath_sim.learning.tracker_lag import TrackerLag
@@ -34,7 +34,7 @@ class Step:
     """What came of one decision in each of E environments."""
 
     reward: np.ndarray  # (E,) zero where the episode was over before
-    lost: np.ndarray  # (E,) bool: the object was lost, and the episode ended
+    lost: np.ndarray  # (E,) the share of later rewards that is forfeit: all, where the object was lost
     finished: np.ndarray  # (E,) bool: it reached the end of its reference
 
 
@@ -63,7 +63,7 @@ class Environment:
         self._drawn = np.zeros(len(self._members), dtype=int)  # each group's grasp
         self._rows: dict[int, ReferenceRows] = {}  # of each grasp that is being played
         self._first = np.zeros(self.count, dtype=int)  # the row of the table at which an environment's grasp starts
-        self._left, self._lost = np.zeros(self.count, dtype=int), np.zeros(self.count, dtype=bool)
+        self._left, self._failed = np.zeros(self.count, dtype=int), np.zeros(self.count, dtype=bool)
         self._bias, self._unseen = np.zeros((self.count, 1, self.robot.size)), np.zeros((self.count, 3))
         self._pulls = np.zeros((self.count, 3))  # the direction of each one's pull-out test, or zero
         self._privileged = np.zeros((self.count, PRIVILEGED), dtype=np.float32)
@@ -113,16 +113,18 @@ class Environment:
             - weights.limits * commander.held_back
         )
         lost = playing & (_astray(at, recipe.episodes) | at.state.diverged)
+        shares = np.where(playing & bool(weights.breach), constraints.limit_shares(at, forces), 0.0)
         self._left = self._left - recipe.actions.period
-        self.playing, self._lost = playing & ~lost & (self._left > 0), self._lost | lost
+        self.playing, self._failed = playing & ~lost & (self._left > 0), self._failed | lost | (shares >= 1)
         self.diverged += int((playing & at.state.diverged).sum())
         self._privileged[:, 2:] = (forces[:, -1] / at.now.force_limits).clip(0, 2)
-        return Step(np.where(playing & ~at.state.diverged, reward, 0.0), lost, playing & ~lost & (at.now.left == 0))
+        forfeit = np.maximum(lost, weights.breach * constraints.risk(shares))
+        return Step(np.where(playing & ~at.state.diverged, reward, 0.0), forfeit, playing & ~lost & (at.now.left == 0))
 
     def regroup(self) -> None:
         """Each group goes on from the state of one member that is still playing, or else starts a new episode."""
         members, playing = self._members, self.playing[self._members]
-        going, failed = playing.any(axis=1), self._lost[members].mean(axis=1)
+        going, failed = playing.any(axis=1), self._failed[members].mean(axis=1)
         told = (~going | (failed > 0)) & ~self._pulls[members[:, 0]].any(axis=1)
         self.failure_rate[self._drawn[told]] += _MEMORY * (failed[told] - self.failure_rate[self._drawn[told]])
         chosen = members[np.arange(len(members)), (playing * (1 + self._random.random(members.shape))).argmax(axis=1)]
@@ -138,7 +140,7 @@ class Environment:
         self._drawn[groups] = random.choice(len(shares), len(groups), p=shares)
         parts = {grasp: self._grasps[grasp][0].part(self._grasps[grasp][1]) for grasp in self._drawn[groups]}
         self._lay_table(parts)
-        self.playing, self._lost = np.ones(self.count, dtype=bool), np.zeros(self.count, dtype=bool)
+        self.playing, self._failed = np.ones(self.count, dtype=bool), np.zeros(self.count, dtype=bool)
         if not len(groups):
             return
 

@@ -77,7 +77,7 @@ class Learner:
         self._average()
         return {
             "episode/reward": float(experience.reward[experience.played].mean()),
-            "episode/held": 1 - float(experience.lost.any(axis=0).mean()),
+            "episode/held": float((1 - experience.lost).prod(axis=0).mean()),
             "episode/decisions": len(decisions.action),
             "episode/diverged": self.environment.diverged,
             "time/collect": collected - started,

@@ -60,6 +60,7 @@ class Rewards(Settings):
     fingertips: NonNegativeFloat = 0.0  # per metre by which they are further than 15 mm from the person's
     slide: NonNegativeFloat = 0.0  # for an object that rises as far as the rule allows, where it is to slide
     limits: NonNegativeFloat = 0.0  # for a move of the arm that the cell's limits leave nothing of
+    breach: float = Field(default=0.0, ge=0, le=1)  # the share of all later rewards that breaking the rule costs
 
 
 class EpisodeSettings(Settings):
