@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Literal
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from oath_sim.signals import rows_at
 
 _CONCESSIONS = 5  # times that another grasp is tried for a carry that the arm cannot follow
 _CONCESSIONS_TO_OBSTACLES = 1  # where the spot is free, since each takes a look all round the base
+GraspKind = Literal["shown", "other", "any"]  # the person's by the rule, one that is not, or either
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +60,10 @@ class ReferenceCandidates:
         with suppress(OutOfReach):
             yield from self._later
 
-    def alternatives(
-        self, candidate: ReferenceCandidate, index: int, shown: bool | None
-    ) -> Iterator[ReferenceCandidate]:
+    def alternatives(self, candidate: ReferenceCandidate, index: int, kind: GraspKind) -> Iterator[ReferenceCandidate]:
         """Those that are like `candidate` until grasp `index`, and then take the object otherwise.
 
-        The same grasp firmed anew comes first. `shown` asks only for the person's by the rule, or only for others.
+        The same grasp firmed anew comes first.
         """
         planner, reference = self._planners[index], candidate.reference
         if not (planner.stages.fit and candidate.task):
@@ -74,7 +74,7 @@ class ReferenceCandidates:
         if index:
             task, asked = candidate.task, Placement(**dict(zip(("x", "y", "yaw"), reference.placement, strict=True)))
         for grasp, seed in chain(anew, ((each, 0) for each in others)):
-            if shown is not None and planner.as_shown(grasp) != shown:
+            if kind != "any" and planner.as_shown(grasp) != (kind == "shown"):
                 continue
             for plan in self._planned(task, index, grasp, seed):
                 with suppress(OutOfReach):

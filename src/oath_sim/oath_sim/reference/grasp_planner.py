@@ -117,13 +117,13 @@ class GraspPlanner:
         hand = FloatingHand(cell, obj, path[0], surroundings_along(path, candidate.points, self.site))
         findings = fit_grasp(hand, candidate.points, path[0], obj, firming, push)
         findings += [candidate.change] if candidate.change else []
-        if self.stages.still and (turning := in_hand_turning(self._holding).max()) > NOTABLE_TURN:
+        if self.stages.still and (turning := self._turning) > NOTABLE_TURN:
             detail = f"the wrist makes up for the {turning:.0f}° that the object turns within the person's fingers"
             findings.append(Finding("in_hand_turn", detail, False))
         try:
             moves, faults = fitted_moves(hand, candidate, path, tracks, carry, self.site, obj, cell, self.stages.still)
         except OutOfReach as error:
-            if (turning := in_hand_turning(self._holding).max()) < _TURNED_OVER:
+            if (turning := self._turning) < _TURNED_OVER:
                 raise
             raise OutOfReach(f"{error}, since the person turns it by {turning:.0f}° within the fingers") from error
         return moves, findings + faults
@@ -158,6 +158,11 @@ class GraspPlanner:
         airborne = np.flatnonzero(tracks.height[carry.grip : carry.land + 1] > _AIRBORNE)
         frames = slice(carry.grip + 1, min(carry.land, carry.grip + max(FORMED, airborne.max(initial=0))) + 1)
         return apply(self.site.rest @ inverse(tracks.object[frames]), tracks.hand[frames])
+
+    @cached_property
+    def _turning(self) -> float:
+        """The most degrees by which the object turns within the person's fingers."""
+        return float(in_hand_turning(self._holding).max())
 
     @cached_property
     def _shown(self) -> ShownGrasp | None:

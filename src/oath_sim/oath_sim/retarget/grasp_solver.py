@@ -1,7 +1,7 @@
 """Commands without the policy: for each grasp, the first candidate that holds, or else a search from the best."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import chain, islice
 
 import mujoco
@@ -11,7 +11,7 @@ from oath_sim.control.squeeze import squeezed_command
 from oath_sim.formats.trajectory import Origin
 from oath_sim.learning.closed_loop import rolled_out
 from oath_sim.physics.replay import Replay
-from oath_sim.reference.candidates import ReferenceCandidate, ReferenceCandidates
+from oath_sim.reference.candidates import GraspKind, ReferenceCandidate, ReferenceCandidates
 from oath_sim.reference.reference import Reference
 from oath_sim.retarget.budget import SEARCH, Budget
 from oath_sim.retarget.optimizer import GOOD, GraspOptimizer, ScoredCommands, stage_progress
@@ -58,7 +58,6 @@ class _Solver:
         self.first = first_candidate(source)
         self._cell, self._options, self._report, self._done = cell, options, report, 0.0
         self._budget = budget
-        self._model = cache(lambda objects: verification_model(cell, *objects))
 
     def grasp_by_grasp(
         self, chosen: ReferenceCandidate, same_grasp: bool, kept: list[ScoredCommands] | None = None
@@ -74,11 +73,11 @@ class _Solver:
             progress = stage_progress(partial(self._progress, "search"), index / count, 1 / count)
             if solved:
                 poses = solved[-1].played.object_poses[-1, np.argsort(order(index - 1))][order(index)]
-            shown = False if kept is not None and index == len(kept) else same_grasp or None
-            for candidate in chain([chosen], self._alternatives(chosen, index, shown)):
+            kind: GraspKind = "other" if kept is not None and index == len(kept) else "shown" if same_grasp else "any"
+            for candidate in chain([chosen], self._alternatives(chosen, index, kind)):
                 progress(0.3 * len(tried) / _ALTERNATIVES)
                 part = candidate.reference.requiring(same_grasp).part(index)
-                optimizer = GraspOptimizer(Verifier(part, self._cell, self._model(part.objects)), self._options, poses)
+                optimizer = GraspOptimizer(Verifier(part, self._cell), self._options, poses)
                 tried.append((optimizer.aimed(self._starts(candidate, index)), candidate, optimizer))
                 budget = self._budget.given(any(each[0].score.success for each in tried))
                 if tried[-1][0].holds(GOOD) or budget.spent:
@@ -125,16 +124,17 @@ class _Solver:
     def _made(self, reference: Reference, origin: Origin) -> np.ndarray:
         """The controller watches one object, so it takes the grasps of several one by one."""
         if len(reference.objects) == 1:
-            return _MAKERS[origin](reference, self._model(reference.objects), self._cell)
+            return _MAKERS[origin](reference, verification_model(self._cell, *reference.objects), self._cell)
         command = reference.joint_pos.copy()
         for index, grasp in enumerate(reference.grasps):
             part = reference.part(index)
-            command[grasp.start : grasp.end + 1] = _MAKERS[origin](part, self._model(part.objects), self._cell)
+            model = verification_model(self._cell, *part.objects)
+            command[grasp.start : grasp.end + 1] = _MAKERS[origin](part, model, self._cell)
         return command
 
-    def _alternatives(self, chosen: ReferenceCandidate, index: int, shown: bool | None) -> Iterator[ReferenceCandidate]:
+    def _alternatives(self, chosen: ReferenceCandidate, index: int, kind: GraspKind) -> Iterator[ReferenceCandidate]:
         if self._candidates and self._options.repair:
-            yield from islice(self._candidates.alternatives(chosen, index, shown), _ALTERNATIVES)
+            yield from islice(self._candidates.alternatives(chosen, index, kind), _ALTERNATIVES)
 
     def _starts(self, candidate: ReferenceCandidate, index: int) -> Iterator[tuple[np.ndarray, Origin]]:
         """The commands for one grasp that need no search, the cheapest first."""
@@ -142,14 +142,14 @@ class _Solver:
         if candidate.command is not None:
             yield candidate.command[grasp.start : grasp.end + 1], "moved"
         for origin, make in islice(_MAKERS.items(), 1 if self._options.method == "search" else None):
-            yield make(part, self._model(part.objects), self._cell), origin
+            yield make(part, verification_model(self._cell, *part.objects), self._cell), origin
 
     def _verified(
         self, candidate: ReferenceCandidate, command: np.ndarray, origin: Origin, played: Replay | None = None
     ) -> Solution:
         self._progress("verification", self._done)
         reference = candidate.reference.requiring(self._options.grasp == "shown")
-        verifier = Verifier(reference, self._cell, self._model(reference.objects))
+        verifier = Verifier(reference, self._cell)
         return Solution(verifier, verifier.verify(command, played), origin)
 
     def _progress(self, stage: str, done: float) -> None:
