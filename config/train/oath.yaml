@@ -1,12 +1,12 @@
-# The shipped policy's first stage; docs/training.md gives the reasons.
+# The shipped policy's recipe, and the default; docs/training.md gives the reasons.
 base: paper.yaml
-steps: 8500000
-environments: 128
+steps: 17000000
+environments: 256
 hidden: [384, 192]
-validate_every: 2600000
+validate_every: 9000000
 
 physics:
-  rate: 240
+  rate: 360
   iterations: 5
   multiple_contacts: false
 
@@ -15,6 +15,7 @@ data:
   mirror: true
   unclean: true
   validation_objects: [008_pudding_box, 010_potted_meat_can]
+  pushes: 0.15
   variants_per_clip: 3
   variants:
     - {size: 0.85, mass: 1.3}
@@ -70,9 +71,11 @@ rewards:
   wrist_orientation: 0.5
   arm: 0
   rate: 0.001
-  force: 0.8
+  force: 0.5
   fingertips: 6
   limits: 0.03
+  slide: 0.4
+  breach: 0.8
 
 episodes:
   seconds: 30
@@ -81,6 +84,8 @@ episodes:
   start_anywhere: 0
   practice: 3
   assistance: 1
+  pulled: 0.25
+  tracked: 0.25
   randomization: {friction: [0.65, 1.0], mass: [0.8, 1.3], position: 0.005, yaw: 3, hand_offset: 1}
   observation_noise: 0.5
   unseen_offset: 0.003
@@ -88,8 +93,9 @@ episodes:
 ppo:
   horizon: 20
   group: 4
+  spread_floor: 3
   epochs: 3
-  learning_rate: 0.00022
+  learning_rate: 0.0002
   schedule: linear
   weight_decay: 0.1
   clip: 0.25
@@ -101,4 +107,4 @@ ppo:
   initial_gains:
     {wrist_to_path: 0.4, wrist_inward: 0.3, wrist_to_centre: 0.7, fingers_apart: 0.7, fingers_together: 0.8, fingers_to_grip: 1.1}
   privileged_critic: true
-  average: 0.95
+  average: 0.98

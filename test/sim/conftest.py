@@ -24,7 +24,7 @@ def recipes():
 
 @pytest.fixture(scope="session")
 def recipe():
-    """That of the shipped policy's first stage."""
+    """The shipped policy's."""
     from oath_sim.learning.recipe import Recipe
 
     return Recipe.load(RECIPES / "oath.yaml")

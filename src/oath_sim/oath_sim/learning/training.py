@@ -35,12 +35,10 @@ _SAVE_INTERVAL = 30.0  # seconds of work that a kill can cost
 
 
 def default_recipe(out: Path, initial: Weights | None, clips: int) -> Recipe:
-    """That of the run in `out`, or else of the initial weights, or else of the shipped policy's first stage."""
+    """That of the run in `out`, or else of the initial weights, or else of the shipped ones."""
     if (out / LAST).exists():
         return Recipe.of(read_weights(out / LAST))
-    weights = initial or read_weights(SHIPPED)
-    stages = [] if initial else [stage["recipe"] for stage in weights.history["stages"]]
-    recipe = Recipe.parse([*stages, weights.recipe][0], weights.source)
+    recipe = Recipe.of(initial or read_weights(SHIPPED))
     if clips >= _FEWEST_TO_VALIDATE:
         return recipe
     recipe = recipe.replace(data=recipe.data.replace(validation=0, validation_objects=()))
