@@ -257,7 +257,8 @@ def test_a_moved_episode_keeps_the_branch_that_another_trajectory_would_leave(ma
             return configuration_of(replace(source, reference=plan.reference)).branches
         return None
 
-    poses = (drawn_poses(episode.reference, episode.cell, {"heading": each})[0][0] for each in range(20, 360, 20))
+    turned = [drawn_poses(episode.reference, episode.cell, {"heading": each})[0][0] for each in range(20, 360, 20)]
+    poses = (np.r_[pose[:2] * distance, pose[2:]] for distance in (0.8, 1.2, 1) for pose in turned)
     bound = configuration_of(episode, bound=True)
     pose = next(each for each in poses if branches(plain, each) != own == branches(plain, each, configuration=bound))
     moved = move_trajectory(episode, pose)
