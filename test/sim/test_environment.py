@@ -228,7 +228,7 @@ def test_episodes_start_anywhere_at_rest_on_the_reference(references, paper):
 def test_an_episode_ends_when_the_object_is_15_cm_off(references, paper):
     made, reference = environment(references[:1], paper.replace(environments=1), start_anywhere=0.0), references[0]
     opened, rows = np.array([[0.0] * 10 + [-3.0, 0, 0, 0] * 4]), 1
-    while not (step := made.step(opened)).lost:
+    while not (step := made.step(opened)).forfeit:
         rows += 1
     gone = np.linalg.norm(reference.object_pose[:, :3] - reference.object_pose[0, :3], axis=1) > 0.15
     assert not step.finished and rows == pytest.approx(gone.argmax(), abs=3)
@@ -265,10 +265,10 @@ def test_a_diverged_environment_ends_and_is_counted(references, paper, tmp_path,
     made = environment(references[:1], paper, start_anywhere=0.0)
     made.simulator._batches[0].qvel[2] = np.nan
     step = made.step(np.zeros((4, 26)))
-    assert made.diverged == 1 and step.lost.tolist() == [False, False, True, False] and step.reward[2] == 0
+    assert made.diverged == 1 and step.forfeit.tolist() == [False, False, True, False] and step.reward[2] == 0
     assert np.isfinite(step.reward).all() and all(np.isfinite(seen).all() for seen in made.observe())
     made.regroup()
-    assert not made.step(np.zeros((4, 26))).lost.any() and made.diverged == 1
+    assert not made.step(np.zeros((4, 26))).forfeit.any() and made.diverged == 1
 
 
 def test_training_delays_the_arm_by_the_recipes_lag(references, recipe):
@@ -308,7 +308,7 @@ def test_a_pull_out_test_ends_the_episode_and_takes_an_object_that_a_plain_carry
         while env.playing.any():
             steps.append(env.step(np.zeros((4, ROBOT.size))))
         env.regroup()
-        return np.any([step.lost for step in steps], axis=0), env.failure_rate[0]
+        return np.any([step.forfeit for step in steps], axis=0), env.failure_rate[0]
 
     (kept, learned), (taken, unchanged) = lost(0), lost(1)
     assert not kept.any() and learned < 0.5
@@ -359,5 +359,5 @@ def test_a_grip_past_its_force_limit_forfeits_later_rewards_and_counts_as_failed
     while env.playing.any():
         steps.append(env.step(np.zeros((4, ROBOT.size))))
     env.regroup()
-    assert max(step.lost.max() for step in steps) == breach
+    assert max(step.forfeit.max() for step in steps) == breach
     assert (env.failure_rate[0] > 0.5) == bool(breach)

@@ -228,7 +228,8 @@ def test_training_takes_each_grasp_among_the_other_objects(solved_scene, referen
         step = environment.step(np.zeros((64, 26)))
     at = environment.commander.context(environment.simulator.state())
     assert (
-        not step.lost.any() and len(np.unique(np.hstack([at.now.object_position, at.now.mass]).round(3), axis=0)) == 4
+        not step.forfeit.any()
+        and len(np.unique(np.hstack([at.now.object_position, at.now.mass]).round(3), axis=0)) == 4
     )
     np.testing.assert_allclose(at.state.object_position, at.now.object_position, atol=0.012)
 

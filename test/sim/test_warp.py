@@ -25,7 +25,7 @@ def test_both_back_ends_give_the_same_observations_and_rewards(references, recip
     for step in range(4):
         action = 0.2 * random.standard_normal((6, 26))
         ours, theirs = cpu.step(action), warp.step(action)
-        np.testing.assert_array_equal(ours.lost, theirs.lost)
+        np.testing.assert_array_equal(ours.forfeit, theirs.forfeit)
         if step == 1:
             cpu.regroup()
             warp.regroup()

@@ -13,7 +13,7 @@ class Experience:
 
     played: np.ndarray  # (K, E) bool
     reward: np.ndarray  # (K, E)
-    lost: np.ndarray  # (K, E) the share of later rewards that is forfeit
+    forfeit: np.ndarray  # (K, E) the share of later rewards
     finished: np.ndarray  # (K, E) bool
     value: np.ndarray  # (K + 1, E) the critic's
 
@@ -23,7 +23,7 @@ def advantages(experience: Experience, ppo: Ppo) -> tuple[np.ndarray, np.ndarray
 
     A lost object earns nothing more, and a finished episode its last reward for ever.
     """
-    played, reward, value, kept = experience.played, experience.reward, experience.value, 1.0 - experience.lost
+    played, reward, value, kept = experience.played, experience.reward, experience.value, 1.0 - experience.forfeit
     after = kept * np.where(experience.finished, reward, value[1:])
     advantage = played * ((1 - ppo.discount) * reward + ppo.discount * after - value[:-1])
     for step in reversed(range(len(advantage) - 1)):

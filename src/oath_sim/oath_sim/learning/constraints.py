@@ -1,4 +1,4 @@
-"""Constraints as terminations (Chane-Sane et al., 2024): nearing a limit of the rule puts all later rewards at risk.
+"""Constraints as terminations: nearing a limit of the rule puts all later rewards at risk.
 
 A penalty costs a brief press a few decisions' rewards, where the rule fails the whole task for it.
 """

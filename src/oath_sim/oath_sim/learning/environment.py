@@ -34,7 +34,7 @@ class Step:
     """What came of one decision in each of E environments."""
 
     reward: np.ndarray  # (E,) zero where the episode was over before
-    lost: np.ndarray  # (E,) the share of later rewards that is forfeit: all, where the object was lost
+    forfeit: np.ndarray  # (E,) the share of later rewards: all, where the object was lost
     finished: np.ndarray  # (E,) bool: it reached the end of its reference
 
 

@@ -77,7 +77,7 @@ class Learner:
         self._average()
         return {
             "episode/reward": float(experience.reward[experience.played].mean()),
-            "episode/held": float((1 - experience.lost).prod(axis=0).mean()),
+            "episode/held": float((1 - experience.forfeit).prod(axis=0).mean()),
             "episode/decisions": len(decisions.action),
             "episode/diverged": self.environment.diverged,
             "time/collect": collected - started,
@@ -102,8 +102,8 @@ class Learner:
             kept.append((observation, critic_observation, action, noise, policy.log_prob(action).sum(dim=1)))
             played.append(environment.playing)
             steps.append(environment.step(action.double().cpu().numpy()))
-        reward, lost, finished = (np.array([getattr(step, key.name) for step in steps]) for key in fields(Step))
-        experience = Experience(np.array(played), reward, lost, finished, np.array(values))
+        reward, forfeit, finished = (np.array([getattr(step, key.name) for step in steps]) for key in fields(Step))
+        experience = Experience(np.array(played), reward, forfeit, finished, np.array(values))
         columns = [*map(torch.stack, zip(*kept, strict=True)), *map(self._tensor, advantages(experience, ppo))]
         return Decisions(*columns)[torch.from_numpy(experience.played)], experience
 

@@ -117,15 +117,18 @@ class GraspPlanner:
         hand = FloatingHand(cell, obj, path[0], surroundings_along(path, candidate.points, self.site))
         findings = fit_grasp(hand, candidate.points, path[0], obj, firming, push)
         findings += [candidate.change] if candidate.change else []
-        if self.stages.still and (turning := self._turning) > NOTABLE_TURN:
-            detail = f"the wrist makes up for the {turning:.0f}° that the object turns within the person's fingers"
+        if self.stages.still and self._turning > NOTABLE_TURN:
+            detail = (
+                f"the wrist makes up for the {self._turning:.0f}° that the object turns within the person's fingers"
+            )
             findings.append(Finding("in_hand_turn", detail, False))
         try:
             moves, faults = fitted_moves(hand, candidate, path, tracks, carry, self.site, obj, cell, self.stages.still)
         except OutOfReach as error:
-            if (turning := self._turning) < _TURNED_OVER:
+            if self._turning < _TURNED_OVER:
                 raise
-            raise OutOfReach(f"{error}, since the person turns it by {turning:.0f}° within the fingers") from error
+            cause = f"the person turns it by {self._turning:.0f}° within the fingers"
+            raise OutOfReach(f"{error}, since {cause}") from error
         return moves, findings + faults
 
     def _in_the_scene(self, plan: GraspPlan) -> GraspPlan:
