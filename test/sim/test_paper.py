@@ -2,6 +2,8 @@
 
 import shutil
 
+import numpy as np
+
 from oath_sim.benchmarks import paper
 from oath_sim.learning.learner import Learner
 from oath_sim.learning.recipe import Recipe
@@ -24,3 +26,9 @@ def test_the_papers_experiment_prints_its_table_and_resumes(examples, recipes, t
     monkeypatch.setattr(Learner, "iterate", None)
     paper.main(words)
     assert capsys.readouterr().out == table
+
+
+def test_the_gain_of_the_contacts_is_paired_by_clip():
+    with_contacts, without = np.array([[1, 1, 1, 0], [1, 1, 0, 0]]), np.array([[1, 0, 0, 0], [1, 1, 0, 0]])
+    assert paper.paired_gain(with_contacts, without) == "+25 (-21 to +71)"  # t(3) = 3.18, and the standard error 14.4
+    assert paper.paired_gain(without, without) == "+0"

@@ -6,12 +6,12 @@ It trains each run into DIR/<recipe>-<seed>, and prints the table. Run again, it
 import argparse
 import json
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_1samp
 from tabulate import tabulate
 
 from oath_sim.benchmarks.policies import clip_verifier, rollout_verdict
@@ -38,6 +38,8 @@ RUNS = {
     "current-robot": (1, "89 / 56 / 52"),
     "current-object": (1, "90 / 58 / 54"),
 }
+CONTACT_PAIR = ("both-windows", "no-contacts")
+Arrivals = dict[str, dict[Path, list[bool]]]  # for each split and run, whether each clip meets the paper's rule
 
 
 def main(words: Sequence[str] | None = None) -> None:
@@ -53,48 +55,70 @@ def main(words: Sequence[str] | None = None) -> None:
     args = parser.parse_args(words)
     if args.threads:
         torch.set_num_threads(args.threads)
+    runs = {args.out / f"{name}-{seed}": (name, seed) for name in args.only for seed in range(RUNS[name][0])}
     try:
-        rows = [_row(name, seed, args) for name in args.only for seed in range(RUNS[name][0])]
+        for out, (name, seed) in runs.items():
+            _train(Recipe.load(args.recipes / f"{name}.yaml").replace(seed=seed), out, args)
+        arrivals = {split: _arrivals(list(runs), split, args) for split in args.splits}
     except OathError as error:
         parser.exit(2, f"{error}\n")
-    print(tabulate(rows, "keys", "github", disable_numparse=True))
+    print(tabulate([_row(out, *run, arrivals) for out, run in runs.items()], "keys", "github", disable_numparse=True))
+    if set(CONTACT_PAIR) <= set(args.only):
+        print("\nPoints that the contacts gain, paired by clip:")
+        for split, arrived in arrivals.items():
+            pair = ([arrived[out] for out, (name, _) in runs.items() if name == own] for own in CONTACT_PAIR)
+            print(f"{split}: {paired_gain(*map(np.array, pair))}")
 
 
-def _row(name: str, seed: int, args: argparse.Namespace) -> dict[str, object]:
-    recipe, out, cell = Recipe.load(args.recipes / f"{name}.yaml"), args.out / f"{name}-{seed}", Cell()
-    recipe, objects = recipe.replace(seed=seed, steps=args.steps or recipe.steps), args.data / "objects"
-    jobs = args.threads or core_count()
-    clips = {split: _clips(args.data, split, args.clips) for split in {"train", *args.splits}}
-    corpus = load_corpus(clips["train"], objects, recipe.data, cell, jobs)
+def paired_gain(first: np.ndarray, second: np.ndarray) -> str:
+    """Of successes (seeds, clips), with Student's interval over the clips. It does not cover other seeds."""
+    gains = 100 * (first.mean(axis=0) - second.mean(axis=0))
+    if not np.ptp(gains):
+        return f"{gains.mean():+.0f}"
+    return "{:+.0f} ({:+.0f} to {:+.0f})".format(gains.mean(), *ttest_1samp(gains, 0).confidence_interval())
+
+
+def _train(recipe: Recipe, out: Path, args: argparse.Namespace) -> None:
+    recipe, cell, jobs = recipe.replace(steps=args.steps or recipe.steps), Cell(), args.threads or core_count()
+    corpus = load_corpus(_clips(args.data, "train", args.clips), args.data / "objects", recipe.data, cell, jobs)
     if not corpus.training:
         raise InputError(args.data, "has no usable clip to train on")
     with progress_bar(recipe.steps, out.name) as bar:
         train(corpus, recipe, cell, out, None, jobs, report=lambda steps, figures: bar.update(steps - bar.n))
 
-    weights, shares = read_weights(out / LAST), {}
-    for split in args.splits:
-        stored = out / f"{split}-{fingerprint(program_fingerprint(), out / LAST, clips[split])[:16]}.json"
-        if not stored.exists():
-            write_text(
-                stored, json.dumps(list(map_in_order(partial(_arrives, out / LAST, objects), clips[split], jobs)))
-            )
-        arrived = json.loads(stored.read_bytes())
-        low, high = binomtest(sum(arrived), len(arrived)).proportion_ci(method="wilson")
-        shares[f"{split}, % of {len(arrived)}"] = f"{100 * np.mean(arrived):.0f} ({100 * low:.0f} to {100 * high:.0f})"
+
+def _arrivals(runs: list[Path], split: str, args: argparse.Namespace) -> dict[Path, list[bool]]:
+    """Clip by clip, so that all runs share each reference."""
+    clips, paths = _clips(args.data, split, args.clips), [out / LAST for out in runs]
+    stored = args.out / f"{split}-{fingerprint(program_fingerprint(), paths, clips)[:16]}.json"
+    if not stored.exists():
+        rows = map_in_order(partial(_arrive, paths, args.data / "objects"), clips, args.threads or core_count())
+        write_text(stored, json.dumps(list(zip(*rows, strict=True))))
+    return dict(zip(runs, json.loads(stored.read_bytes()), strict=True))
+
+
+def _arrive(paths: list[Path], objects: Path, entry: Entry) -> list[bool]:
+    """By the paper's rule, open loop in the verification world. A clip that gives no reference does not."""
+    verifier = cache(partial(clip_verifier, entry, objects, Cell()))
+    policies = (Policy(read_weights(path)) for path in paths)
+    return [bool(rollout_verdict(policy, verifier(policy.reference)).paper_success) for policy in policies]
+
+
+def _row(out: Path, name: str, seed: int, arrivals: Arrivals) -> dict[str, object]:
+    weights = read_weights(out / LAST)
     return {
         "Recipe": name,
         "Seed": seed,
         "Steps": f"{weights.history['steps']:,}",
         "Inputs": sum(width for _, width in weights.layout),
-        **shares,
+        **{f"{split}, % of {len(arrived[out])}": _share(arrived[out]) for split, arrived in arrivals.items()},
         "The paper's": RUNS[name][1],
     }
 
 
-def _arrives(path: Path, objects: Path, entry: Entry) -> bool:
-    """By the paper's rule, open loop in the verification world. A clip that gives no reference does not."""
-    policy = Policy(read_weights(path))
-    return bool(rollout_verdict(policy, clip_verifier(entry, objects, Cell(), policy.reference)).paper_success)
+def _share(arrived: list[bool]) -> str:
+    low, high = binomtest(sum(arrived), len(arrived)).proportion_ci(method="wilson")
+    return f"{100 * np.mean(arrived):.0f} ({100 * low:.0f} to {100 * high:.0f})"
 
 
 def _clips(data: Path, split: str, most: int | None) -> list[Entry]:

@@ -15,7 +15,7 @@ from oath_sim.demos.dataset import Entry
 from oath_sim.errors import OathError
 from oath_sim.learning.corpus import role_of
 from oath_sim.learning.recipe import Recipe
-from oath_sim.learning.rollout import roll_out
+from oath_sim.learning.rollout import recorded_rollout
 from oath_sim.retarget.pipeline import references
 from oath_sim.retarget.solution import first_candidate
 from oath_sim.scene.cell import Cell
@@ -65,7 +65,7 @@ def clip_verifier(entry: Entry, objects: Path, cell: Cell, stages: str) -> Verif
 def rollout_verdict(policy: Policy, verifier: Verifier | None) -> Verdict:
     if not (verifier and verifier.reference.reachable):
         return _REFUSED
-    return verifier.verify(roll_out(policy, verifier.reference, verifier.model, verifier.cell)[0]).verdict
+    return verifier.verify(*recorded_rollout(policy, verifier.reference, verifier.model, verifier.cell)).verdict
 
 
 def _compared(objects: Path, paths: Sequence[Path], cell: Cell, entry: Entry) -> dict[str, Verdict]:
