@@ -124,6 +124,7 @@ def ray_address(monkeypatch):
     """A cluster of one machine on loopback."""
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray to 127.0.0.1
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # at Ray's default of 15, any other work starves its workers
     cluster = pytest.importorskip("ray.cluster_utils").Cluster()
     # Even with the dashboard and usage statistics off, that process asks cloud providers' addresses where it runs.
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *args, **settings: None)
