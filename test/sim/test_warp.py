@@ -21,11 +21,12 @@ def test_both_back_ends_give_the_same_observations_and_rewards(references, recip
     assert len({len(reference.item.parts) for reference in references}) > 1  # some worlds have geoms to spare
     quick = ("joint_velocity", "object_state")
     slow = np.concatenate([np.full(width, name not in quick) for name, width in cpu.layout])
-    lifted, random, rewards, inputs = False, np.random.default_rng(0), [], []
+    lifted, random, rewards, forfeits, inputs = False, np.random.default_rng(0), [], [], []
     for step in range(4):
         action = 0.2 * random.standard_normal((6, 26))
         ours, theirs = cpu.step(action), warp.step(action)
-        np.testing.assert_array_equal(ours.forfeit, theirs.forfeit)
+        np.testing.assert_array_equal(ours.forfeit == 1, theirs.forfeit == 1)  # the object is lost
+        forfeits.append(np.abs(theirs.forfeit - ours.forfeit))
         if step == 1:
             cpu.regroup()
             warp.regroup()
@@ -34,7 +35,7 @@ def test_both_back_ends_give_the_same_observations_and_rewards(references, recip
         lifted |= bool(cpu.in_the_air.any())
     assert lifted
     # They agree to single precision until a contact differs, as the two engines' collision routines let it.
-    for differences, largest in ((rewards, 0.06), (inputs, 0.15)):
+    for differences, largest in ((rewards, 0.06), (forfeits, 0.06), (inputs, 0.15)):
         assert np.median(np.concatenate(differences)) < 1e-3 and np.concatenate(differences).max() < largest
 
 

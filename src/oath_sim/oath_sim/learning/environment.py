@@ -113,7 +113,7 @@ class Environment:
             - weights.limits * commander.held_back
         )
         lost = playing & (_astray(at, recipe.episodes) | at.state.diverged)
-        shares = np.where(playing & bool(weights.breach), constraints.limit_shares(at, forces), 0.0)
+        shares = np.where(playing, constraints.limit_shares(at, forces) if weights.breach else 0.0, 0.0)
         self._left = self._left - recipe.actions.period
         self.playing, self._failed = playing & ~lost & (self._left > 0), self._failed | lost | (shares >= 1)
         self.diverged += int((playing & at.state.diverged).sum())
