@@ -12,13 +12,6 @@ def measure() -> int:
     parser = argparse.ArgumentParser(prog="python -m oath_ros.benchmarks", description="Measure emulated hardware.")
     commands = parser.add_subparsers(required=True)
 
-    def add(name: str, purpose: str, count: int, counted: str) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=purpose)
-        command.add_argument("file", type=Path, metavar="TRAJECTORY")
-        command.add_argument("--count", type=positive, default=count, help=f"{counted} (default: {count})")
-        command.set_defaults(module=name)
-        return command
-
     def add_for_many(name: str, purpose: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=purpose)
         command.add_argument("sources", type=Path, nargs="+", metavar="TRAJECTORY", help="files, or folders of them")
@@ -42,10 +35,10 @@ def measure() -> int:
     external.add_argument("episodes", type=Path, metavar="EPISODES", help="of one demonstration")
     external.add_argument("--count", type=positive, default=20, help="trials (default: 20)")
     add_run_options(external, "external")
-    add("timing", "a long stream's duration and ticks", 60, "seconds to stream; the trial is slowed to last that long")
-    add("faults", "how soon the player reacts to each kind of fault", 3, "times to inject each fault")
-    add("soak", "messages, processes and memory over many recorded trials", 100, "trials")
-    stops = add("stops", "recorded trials with a random fault at a random time", 300, "trials")
+    stops = commands.add_parser("stops", help="recorded trials with a random fault at a random time")
+    stops.add_argument("file", type=Path, metavar="TRAJECTORY")
+    stops.add_argument("--count", type=positive, default=300, help="trials (default: 300)")
+    stops.set_defaults(module="stops")
     stops.add_argument("--seed", type=int, default=0)
     stops.add_argument("--out", type=Path, default=Path("stops"), metavar="DIR", help="the same one resumes a run")
     given = vars(parser.parse_args())

@@ -3,12 +3,9 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
-
 from oath_sim.benchmarks.learning_curves import plot_learning_curves
 from oath_sim.benchmarks.policies import compare_policies, held_out_clips
-from oath_sim.benchmarks.speed import measure_speed
-from oath_sim.cli.arguments import add_cell, cell_from, count
+from oath_sim.cli.arguments import add_cell, cell_from
 from oath_sim.cli.output import print_json, progress_bar
 from oath_sim.control.weights import SHIPPED, read_weights, weights_path
 from oath_sim.demos.dataset import list_clips, select_clips
@@ -19,9 +16,6 @@ from oath_sim.workers import core_count
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m oath_sim.benchmarks")
     commands = parser.add_subparsers(dest="command", required=True)
-    speed = commands.add_parser("speed", help="where time and memory go")
-    speed.add_argument("data", type=Path, help="a data set, as for `oath eval`")
-    speed.add_argument("--clips", type=count, default=20, help="how many, evenly spread over the benchmark")
     policies = commands.add_parser("policies", help="rollouts beside those with no output, and beside the squeeze")
     policies.add_argument("data", type=Path, help="a data set, as for `oath eval`")
     policies.add_argument("policies", type=weights_path, nargs="*", default=[SHIPPED], help="(default: shipped)")
@@ -41,7 +35,7 @@ def main() -> None:
 def _run(args: argparse.Namespace) -> None:
     if args.command == "curves":
         plot_learning_curves(args.checkpoints, args.plot)
-    elif args.command == "policies":
+    else:
         first, objects = read_weights(args.policies[0]), args.objects or args.data / "objects"
         entries = held_out_clips(list_clips(args.data), first) if args.held_out else select_clips(args.data)
         if not entries:
@@ -49,10 +43,6 @@ def _run(args: argparse.Namespace) -> None:
         with progress_bar(len(entries)) as bar:
             compared = compare_policies(entries, objects, args.policies, cell_from(args), core_count(), bar.update)
         print_json(compared)
-    else:
-        paths = sorted(entry.path for entry in select_clips(args.data))
-        clips = [paths[index] for index in np.unique(np.linspace(0, len(paths) - 1, args.clips).round().astype(int))]
-        print_json(measure_speed(clips, args.data / "objects"))
 
 
 if __name__ == "__main__":

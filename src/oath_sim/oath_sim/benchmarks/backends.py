@@ -6,11 +6,14 @@ It times a recipe's training, and the search, on clips of the split `train`.
 import argparse
 import time
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
-from oath_sim.benchmarks.speed import search_twice
+import numpy as np
+
 from oath_sim.cli.arguments import count
 from oath_sim.cli.output import print_json
+from oath_sim.control.squeeze import squeezed_command
 from oath_sim.demos.dataset import list_clips
 from oath_sim.errors import InputError, OathError
 from oath_sim.learning.corpus import load_corpus
@@ -18,8 +21,14 @@ from oath_sim.learning.environment import Environment
 from oath_sim.learning.learner import Learner
 from oath_sim.learning.recipe import Recipe
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.budget import Budget
 from oath_sim.retarget.options import BACKENDS, Options
+from oath_sim.retarget.search import EvolutionStrategy
+from oath_sim.retarget.search_space import NEAR
 from oath_sim.scene.cell import Cell
+from oath_sim.scene.quick_physics import QUICK, quick_model
+from oath_sim.scene.world import verification_model
+from oath_sim.verdict.scoring import Scorer
 from oath_sim.workers import core_count
 
 _ITERATIONS = 2  # that are timed, after one that compiles and brings the hands to the objects
@@ -40,10 +49,21 @@ def training_speed(references: Sequence[Reference], recipe: Recipe, threads: int
 
 def search_seconds(references: Sequence[Reference], options: Options) -> float:
     """For one clip, once the kernels are compiled."""
-    search_twice(references, Cell(), options)
+    _search_twice(references, Cell(), options)
     started = time.perf_counter()
-    search_twice(references, Cell(), options)
+    _search_twice(references, Cell(), options)
     return (time.perf_counter() - started) / len(references)
+
+
+def _search_twice(references: Sequence[Reference], cell: Cell, options: Options) -> None:
+    """Up to a search's second improvement, which is the same work on any number of threads."""
+    for reference in references:
+        base = squeezed_command(reference, verification_model(cell), cell)
+        model = quick_model(cell, reference.objects, QUICK)
+        search = EvolutionStrategy(
+            reference, cell, model, options, reference.object_pose[0], Scorer(reference, cell, False)
+        )
+        list(islice(search.improvements(base, NEAR, Budget.of(np.inf, reference, cell), lambda done: None), 2))
 
 
 def main(words: Sequence[str] | None = None) -> None:
