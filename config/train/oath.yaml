@@ -1,9 +1,9 @@
 # The shipped policy's recipe, and the default; docs/training.md gives the reasons.
 base: paper.yaml
-steps: 17000000
+steps: 23000000
 environments: 256
 hidden: [384, 192]
-validate_every: 9000000
+validate_every: 12000000
 
 physics:
   rate: 360
@@ -86,7 +86,7 @@ episodes:
   assistance: 1
   pulled: 0.25
   tracked: 0.25
-  randomization: {friction: [0.65, 1.0], mass: [0.8, 1.3], position: 0.005, yaw: 3, hand_offset: 1}
+  randomization: {friction: [0.45, 1.0], mass: [0.8, 1.6], position: 0.005, yaw: 3, hand_offset: 1}
   observation_noise: 0.5
   unseen_offset: 0.003
 
