@@ -14,7 +14,7 @@ import oath_sim
 from oath_sim.control.controller import Controller
 from oath_sim.control.nominal import nominal_trajectory
 from oath_sim.control.policy import Policy
-from oath_sim.control.pose_filter import ObjectPoseFilter
+from oath_sim.control.pose_filter import ObjectPoseFilter, RobustPoseMean
 from oath_sim.control.weights import SHIPPED, read_weights
 from oath_sim.formats.trajectory_file import load_trajectory, save_trajectory
 from oath_sim.geometry import to_pose, to_transform, transform
@@ -124,6 +124,7 @@ def test_a_failed_grasp_is_taken_again_from_where_the_object_now_lies(plan, poli
     loop, rows = loop_of(plan, world(plan, 1, 1, (0, 0), 0), policy=policy), plan.grasps[0].rows
     controller, furthest = loop.controller, [0.0]
     while not controller.regrasps or controller.target_row > rows.close:
+        assert not controller.done
         targets, failed = controller.step(*loop.measured()), len(furthest) > 1
         loop.play(np.r_[targets[:6], plan.command[rows.close, 6:]] if controller.row > rows.close else targets)
         if controller.regrasps:  # with fingers that stayed open
@@ -131,6 +132,7 @@ def test_a_failed_grasp_is_taken_again_from_where_the_object_now_lies(plan, poli
             loop.world._replayer._batch.qpos[0, -7] += 0.015 * (not failed)
     assert (np.diff(furthest) >= 0).all() and controller.row > rows.lift
     while controller.target_row < rows.lift:
+        assert not controller.done
         loop.play(controller.step(*loop.measured()))
     shift = plan.flange(loop.world.joint_pos[-1])[0, 3] - plan.flange(plan.command[rows.lift])[0, 3]
     assert shift == pytest.approx(0.015 + controller._script._deeper[0], abs=0.005)
@@ -238,6 +240,32 @@ def test_the_delay_is_made_up_for_with_the_flange_of_that_moment():
     for step, flange in enumerate(flanges):
         estimate.update(flange, to_pose(flanges[max(step - 2, 0)] @ held), 2)
     np.testing.assert_allclose(estimate.held.frame, held, atol=1e-9)
+
+
+def test_an_object_that_slides_fast_is_believed_and_stray_poses_are_not():
+    def believed(*heights):
+        mean = RobustPoseMean(5)
+        for height in (0, 0, 0, *heights):
+            mean.add(to_transform([0, 0, height, 1, 0, 0, 0]))
+        return mean.frame[2, 3]
+
+    assert believed(-0.015, -0.03, -0.05) == -0.05
+    assert believed(0.05, -0.05, 0.05, 0.02) == believed(0.05, 0.05, 0, 0.05) == 0
+
+
+def test_an_object_that_stays_behind_is_seen_to_at_once():
+    estimate = ObjectPoseFilter(np.eye(4), np.zeros(3))
+    for height in (*[0.1] * 10, 0.12):
+        estimate.update(to_transform([0, 0, height, 1, 0, 0, 0]), [0, 0, 0, 1, 0, 0, 0], 0)
+    assert estimate.held.frame[2, 3] == pytest.approx(-0.12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_empty_hand_is_noticed_in_time_for_a_regrasp(plan, seed):
+    controller, sent, tracker = Controller(plan), plan.command[0], PoseTracker(np.random.default_rng(seed))
+    while not (controller.done or controller.regrasps):
+        sent = controller.step(sent, 0 * sent, tracker.report(plan.reference.object_pose[0]))
+    assert controller.regrasps and not controller.dropped
 
 
 def test_wrong_arguments_are_named(plan):

@@ -16,33 +16,46 @@ TRACKER_DELAY = 2  # steps by which poses are taken to be late
 MAX_DELAY = 15
 _JUMP = np.array([0.012, np.radians(8)])  # metres and radians from the average, past which a pose is suspect
 _WITNESSES = 3  # suspects in a row that must agree before the object is believed to have moved
+_STEADY = 10  # poses that show an object to be at rest
 _REST_MEMORY = 20  # poses in the mean of a resting object, which can be long
 _HAND_MEMORY = 5  # poses in the mean of a held object, short enough to show a slip
 _FAR = 10.0  # metres
 
 
 class RobustPoseMean:
-    """A running mean of frames that ignores a stray one, and starts anew when several agree on another place."""
+    """A running mean of frames that ignores a stray one, and starts anew when several agree on a move."""
 
     def __init__(self, memory: int) -> None:
         self.frame, self.count, self._memory = np.eye(4), 0, memory
         self._suspects: list[np.ndarray] = []
 
-    def add(self, frame: np.ndarray) -> None:
+    def add(self, frame: np.ndarray, trusted: bool = False) -> None:
+        """A `trusted` frame needs no witnesses."""
         if not self.count:
             self.frame, self.count = frame, 1
         elif (lengths(twist := difference(frame, self.frame)) < _JUMP).all():
             self.count, self._suspects = self.count + 1, []
             self.frame = moved(self.frame, twist / min(self.count, self._memory))
         else:
-            agrees = self._suspects and (lengths(difference(frame, self._suspects[-1])) < _JUMP).all()
+            agrees = self._suspects and self._follows(self._suspects[-1], frame)
             self._suspects = [*self._suspects, frame] if agrees else [frame]
-            if len(self._suspects) >= _WITNESSES:
+            if trusted or len(self._suspects) >= _WITNESSES:
                 self.frame, self.count, self._suspects = frame, 1, []
 
     @property
     def sure(self) -> bool:
         return self.count >= _WITNESSES
+
+    @property
+    def steady(self) -> bool:
+        """Many frames agree, and so does the newest."""
+        return self.count >= _STEADY and not self._suspects
+
+    def _follows(self, last: np.ndarray, frame: np.ndarray) -> bool:
+        """Whether `frame` is where the `last` suspect was, or further on the same way, as a sliding object is."""
+        before, now = (difference(each, self.frame) / np.repeat(_JUMP, 3) for each in (last, frame))
+        gain = max(now @ before / (before @ before), 1.0)
+        return bool((lengths(now - gain * before) < gain).all())
 
 
 class ObjectPoseFilter:
@@ -68,7 +81,8 @@ class ObjectPoseFilter:
         if (frame := self._frame(pose)) is not None:
             self.age = 0
             self.resting.add(frame)
-            self.held.add(inv(self._flanges[max(-1 - delay, -len(self._flanges))]) @ frame)
+            # A pose of an object that still rests is no stray, however far the hand has gone from it.
+            self.held.add(inv(self._flanges[max(-1 - delay, -len(self._flanges))]) @ frame, self.resting.steady)
 
     def forget(self) -> None:
         """Where the object has rested so far."""
