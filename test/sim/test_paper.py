@@ -14,7 +14,7 @@ def test_the_papers_experiment_prints_its_table_and_resumes(examples, recipes, t
     (data / "clips.csv").write_text("name,split\ncan,train\n")
     for name in paper.RUNS:
         recipe = Recipe.load(recipes / "paper" / f"{name}.yaml")
-        assert (recipe.steps, recipe.data.reference, recipe.actions.squeeze) == (3_000_000, "followed", False)
+        assert (recipe.steps, recipe.data.reference, recipe.actions.squeeze) == (1_000_000, "followed", False)
         recipe.replace(environments=4, hidden=(16,)).save(tmp_path / f"{name}.yaml")
     only = ["--only", "current-object", "no-contacts", "--splits", "train"]
     words = [str(word) for word in (data, tmp_path, "--out", tmp_path / "runs", "--steps", 48, "--threads", 1, *only)]

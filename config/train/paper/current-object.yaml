@@ -1,7 +1,10 @@
 # The paper's best inputs, with our learner, on clean lifts. The other recipes here build on it.
 base: ../oath.yaml
-steps: 3000000
+steps: 1000000
 environments: 128
+
+physics:
+  rate: 240
 
 data:
   mirror: false
@@ -17,6 +20,18 @@ inputs:
   extras: [object_state, gravity, heights, phase, mass]
   moves: []
 
+# A short run from nothing, judged by where the object ends: milder worlds, more noise and a higher rate.
+rewards:
+  breach: 0
+
 episodes:
   pulled: 0
   tracked: 0
+  randomization: {friction: [0.7, 1.0], mass: [0.8, 1.2]}
+
+ppo:
+  learning_rate: 0.0005
+  initial_std: 0.5
+  spread_floor: 0.3
+  average: 0.8
+  initial_gains: {}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.stats import binomtest, ttest_1samp
+from scipy.stats import binomtest
 from tabulate import tabulate
 
 from oath_sim.benchmarks.policies import clip_verifier, rollout_verdict
@@ -26,6 +26,7 @@ from oath_sim.fingerprints import fingerprint, program_fingerprint
 from oath_sim.learning.corpus import load_corpus
 from oath_sim.learning.recipe import Recipe
 from oath_sim.learning.training import LAST, train
+from oath_sim.retarget.disturbed_summary import gain_interval
 from oath_sim.scene.cell import Cell
 from oath_sim.workers import core_count, map_in_order
 
@@ -50,7 +51,7 @@ def main(words: Sequence[str] | None = None) -> None:
     parser.add_argument("--only", nargs="+", choices=RUNS, default=list(RUNS), help="these recipes")
     parser.add_argument("--splits", nargs="+", choices=SPLITS, default=SPLITS, help="to report on")
     parser.add_argument("--steps", type=count, help="in place of the recipes'")
-    parser.add_argument("--clips", type=count, help="at most so many of each split, evenly spread")
+    parser.add_argument("--judged", type=count, default=70, help="at most so many clips of a split, evenly spread")
     parser.add_argument("--threads", type=count, default=0)
     args = parser.parse_args(words)
     if args.threads:
@@ -72,15 +73,15 @@ def main(words: Sequence[str] | None = None) -> None:
 
 def paired_gain(first: np.ndarray, second: np.ndarray) -> str:
     """Of successes (seeds, clips), with Student's interval over the clips. It does not cover other seeds."""
-    gains = 100 * (first.mean(axis=0) - second.mean(axis=0))
-    if not np.ptp(gains):
-        return f"{gains.mean():+.0f}"
-    return "{:+.0f} ({:+.0f} to {:+.0f})".format(gains.mean(), *ttest_1samp(gains, 0).confidence_interval())
+    gains = first.mean(axis=0) - second.mean(axis=0)
+    interval = gain_interval(gains)
+    within = " ({:+.0f} to {:+.0f})".format(*np.multiply(interval, 100)) if interval else ""
+    return f"{100 * gains.mean():+.0f}{within}"
 
 
 def _train(recipe: Recipe, out: Path, args: argparse.Namespace) -> None:
     recipe, cell, jobs = recipe.replace(steps=args.steps or recipe.steps), Cell(), args.threads or core_count()
-    corpus = load_corpus(_clips(args.data, "train", args.clips), args.data / "objects", recipe.data, cell, jobs)
+    corpus = load_corpus(select_clips(args.data, ["train"]), args.data / "objects", recipe.data, cell, jobs)
     if not corpus.training:
         raise InputError(args.data, "has no usable clip to train on")
     with progress_bar(recipe.steps, out.name) as bar:
@@ -89,18 +90,18 @@ def _train(recipe: Recipe, out: Path, args: argparse.Namespace) -> None:
 
 def _arrivals(runs: list[Path], split: str, args: argparse.Namespace) -> dict[Path, list[bool]]:
     """Clip by clip, so that all runs share each reference."""
-    clips, paths = _clips(args.data, split, args.clips), [out / LAST for out in runs]
+    clips, paths = _clips(args.data, split, args.judged), [out / LAST for out in runs]
     stored = args.out / f"{split}-{fingerprint(program_fingerprint(), paths, clips)[:16]}.json"
     if not stored.exists():
-        rows = map_in_order(partial(_arrive, paths, args.data / "objects"), clips, args.threads or core_count())
+        policies = [Policy(read_weights(path)) for path in paths]
+        rows = map_in_order(partial(_arrive, policies, args.data / "objects"), clips, args.threads or core_count())
         write_text(stored, json.dumps(list(zip(*rows, strict=True))))
     return dict(zip(runs, json.loads(stored.read_bytes()), strict=True))
 
 
-def _arrive(paths: list[Path], objects: Path, entry: Entry) -> list[bool]:
+def _arrive(policies: list[Policy], objects: Path, entry: Entry) -> list[bool]:
     """By the paper's rule, open loop in the verification world. A clip that gives no reference does not."""
     verifier = cache(partial(clip_verifier, entry, objects, Cell()))
-    policies = (Policy(read_weights(path)) for path in paths)
     return [bool(rollout_verdict(policy, verifier(policy.reference)).paper_success) for policy in policies]
 
 
@@ -121,12 +122,9 @@ def _share(arrived: list[bool]) -> str:
     return f"{100 * np.mean(arrived):.0f} ({100 * low:.0f} to {100 * high:.0f})"
 
 
-def _clips(data: Path, split: str, most: int | None) -> list[Entry]:
+def _clips(data: Path, split: str, most: int) -> list[Entry]:
     entries = select_clips(data, [split])
-    return [
-        entries[index]
-        for index in np.unique(np.linspace(0, len(entries) - 1, most or len(entries)).round().astype(int))
-    ]
+    return [entries[index] for index in np.unique(np.linspace(0, len(entries) - 1, most).round().astype(int))]
 
 
 if __name__ == "__main__":

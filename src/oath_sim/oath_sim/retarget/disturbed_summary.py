@@ -58,7 +58,7 @@ def compare_controls(clips: Sequence[Mapping[str, Sequence[str]]]) -> list[Contr
                 success_interval=(float(interval.low), float(interval.high)),
                 over=rows[-1].control if rows else None,
                 gain=float(change.mean()) if rows else None,
-                gain_interval=_mean_interval(change.mean(axis=1)) if rows else None,
+                gain_interval=gain_interval(change.mean(axis=1)) if rows else None,
                 won=int((change > 0).sum()),
                 lost=int((change < 0).sum()),
                 causes=dict(Counter(causes[causes != ""].tolist()).most_common()),
@@ -68,8 +68,8 @@ def compare_controls(clips: Sequence[Mapping[str, Sequence[str]]]) -> list[Contr
     return rows
 
 
-def _mean_interval(changes: np.ndarray) -> tuple[float, float] | None:
-    """None where the clips show no spread to judge by."""
+def gain_interval(changes: np.ndarray) -> tuple[float, float] | None:
+    """Student's, of each clip's change in its share of successes. None where the clips show no spread to judge by."""
     if not np.ptp(changes):
         return None
     low, high = np.clip(stats.ttest_1samp(changes, 0).confidence_interval(), -1, 1).tolist()
