@@ -109,6 +109,18 @@ def test_it_stops_when_the_object_has_left_the_grasp(plan):
     assert not breaches(np.array(sent), cell_limits(plan.cell))
 
 
+def test_an_object_that_the_table_already_holds_is_not_chased(plan):
+    """It has touched down beside its place, and no longer follows the hand."""
+    poses, land = plan.reference.object_pose, plan.grasps[0].rows.land
+    controller, sent, furthest = Controller(plan, delay=0), plan.command[0], 0.0
+    while not controller.done:
+        beside = np.clip((controller.row - land + 6) / 6, 0, 1) * np.array([0.015, 0, 0, 0, 0, 0, 0])
+        sent = controller.step(sent, 0 * sent, poses[int(controller.row)] + beside)
+        if controller.row == land:
+            furthest = max(furthest, np.linalg.norm((plan.flange(sent) - plan.at(land).flange)[:3, 3]))
+    assert 0.005 < furthest < 0.03 and not controller.dropped
+
+
 def test_no_tracker_makes_it_let_go_of_an_object_that_the_hand_has_carried_high(plan):
     """This one jumps back to the object's rest once that is 6 cm up."""
     poses, controller, sent = plan.reference.object_pose, Controller(plan, delay=0), [plan.command[0]]

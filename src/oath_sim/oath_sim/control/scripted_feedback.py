@@ -120,7 +120,7 @@ class ScriptedFeedback:
                 self._meet(planned)
         elif row <= rows.lift:  # the fingers move the object, and a wrist that followed it would push it further
             self._taken = estimate.held.frame if estimate.held.count else inv(planned.flange) @ planned.object
-        elif row <= rows.land and estimate.age == 0:
+        elif row < rows.land and estimate.age == 0:  # from there on the table holds it, and it would not follow
             slip = lengths(difference(estimate.held.frame, self._taken))  # in the hand, since the lift
             self.tightness = max(self.tightness, min((slip / _SLIP).max() - 1, 1.0))
             if self.may_regrasp and has_failed(grasp, row, slip):
