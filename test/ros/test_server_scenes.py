@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from oath_msgs.msg import ObjectPose
 from oath_msgs.srv import Nudge
 from oath_ros import names
+from oath_sim import Options, retarget_clip
 from oath_sim.formats.trajectory_file import save_trajectory
 from oath_sim.formats.trial import read_trial
 from oath_sim.geometry import to_pose, to_transform
@@ -54,8 +55,9 @@ def server(module_launch, tmp_path_factory):
     return Served(module_launch("trials:=0", *words), folder)
 
 
-def test_a_bottle_is_poured_into_the_cup_where_each_was_measured(server, solved_scene):
-    solved = solved_scene("pour_into")
+def test_a_bottle_is_poured_into_the_cup_where_each_was_measured(server, scenes):
+    # The policy's grasp lets the bottle go 5° from upright, and the machine's timing then decides how long it rocks.
+    solved = retarget_clip(scenes / "pour_into.npz", scenes / "objects", options=Options(method="search", draws=0))
     save_trajectory(solved, file := server.folder / "pour_into.npz")
     start = moved(solved.reference.object_poses[0], [(0.04, -0.03, 15), (-0.03, 0.05, -20)])
     trial = played(server.ask(demos=[str(file)], poses=given(cup=start[1], bottle=start[0])), start)
