@@ -223,6 +223,8 @@ def test_training_starts_with_the_first_recipe_and_fine_tuning_with_the_last(rec
     few = default_recipe(tmp_path, read_weights(SHIPPED), 10).data
     assert (few.validation, few.validation_objects, few.variants, few.pushes) == (0, (), (), 0)
     assert default_recipe(tmp_path, None, 10).data.variants
+    tuning = default_recipe(tmp_path, read_weights(SHIPPED), 10)
+    assert (tuning.environments, tuning.episodes.assistance) == (64, 0)
 
 
 def test_the_shipped_policy_can_be_fine_tuned(oath, examples, small, recipes, tmp_path):

@@ -46,9 +46,15 @@ def default_recipe(out: Path, initial: Weights | None, clips: int) -> Recipe:
 
 
 def _for_those_clips(recipe: Recipe) -> Recipe:
-    """Fine-tuning on a few clips is to make those succeed, so no time goes to made-up ones or to harder tests."""
-    data, episodes = recipe.data.replace(variants=(), pushes=0), recipe.episodes.replace(pulled=0, tracked=0)
-    return recipe.replace(data=data, episodes=episodes)
+    """Fine-tuning on a few clips is to make those succeed, so no time goes to made-up ones or to harder tests.
+
+    Small batches give a few minutes enough updates.
+    """
+    data = recipe.data.replace(variants=(), pushes=0)
+    worlds = recipe.episodes.randomization.replace(friction=(0.8, 1.0), mass=(0.9, 1.1))
+    episodes = recipe.episodes.replace(pulled=0, tracked=0, assistance=0, randomization=worlds)
+    ppo = recipe.ppo.replace(learning_rate=0.0003, spread_floor=0.3)
+    return recipe.replace(data=data, episodes=episodes, ppo=ppo, environments=min(recipe.environments, 64))
 
 
 def earlier_state(out: Path, recipe: Recipe, cell: Cell, initial: Weights | None) -> Weights | None:
