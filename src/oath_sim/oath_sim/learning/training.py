@@ -31,6 +31,7 @@ from oath_sim.workers import core_count
 LAST = "last.safetensors"  # the checkpoint that a run resumes from
 BEST = "policy.safetensors"  # the weights that validated best
 _FEWEST_TO_VALIDATE = 100  # clips; a tenth of fewer would choose the best weights by chance
+_FEW_ENVIRONMENTS = 64  # for fine-tuning on fewer
 _SAVE_INTERVAL = 30.0  # seconds of work that a kill can cost
 
 
@@ -54,7 +55,8 @@ def _for_those_clips(recipe: Recipe) -> Recipe:
     worlds = recipe.episodes.randomization.replace(friction=(0.8, 1.0), mass=(0.9, 1.1))
     episodes = recipe.episodes.replace(pulled=0, tracked=0, assistance=0, randomization=worlds)
     ppo = recipe.ppo.replace(learning_rate=0.0003, spread_floor=0.3)
-    return recipe.replace(data=data, episodes=episodes, ppo=ppo, environments=min(recipe.environments, 64))
+    batch = min(recipe.environments, math.ceil(_FEW_ENVIRONMENTS / ppo.group) * ppo.group)
+    return recipe.replace(data=data, episodes=episodes, ppo=ppo, environments=batch)
 
 
 def earlier_state(out: Path, recipe: Recipe, cell: Cell, initial: Weights | None) -> Weights | None:
