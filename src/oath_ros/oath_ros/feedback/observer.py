@@ -4,7 +4,7 @@ import numpy as np
 
 from oath_ros.feedback.closed_loop import Measurement
 from oath_sim.control.aim import WristAim
-from oath_sim.control.pose_filter import ObjectPoseFilter
+from oath_sim.control.pose_filter import ENOUGH_POSES, ObjectPoseFilter
 from oath_sim.control.rotations import difference, heading_of, lengths, moved
 from oath_sim.datasets.features import Features, signed
 from oath_sim.formats.trajectory import Trajectory
@@ -14,7 +14,6 @@ from oath_sim.scene.world import verification_model
 from oath_sim.verdict.targets import targets_of
 
 _TRACKER_ERROR = np.array([0.009, np.radians(5)])  # in the height and the tilt of an object that rests
-_ENOUGH_POSES = 10  # that tell the tracker's bias in height
 
 
 class Observer:
@@ -47,7 +46,7 @@ class Observer:
                 rest = aim.frames(self._replayed[grasp.start if row <= grasp.land else grasp.end, number])
                 seated = _seated(estimate.resting.frame, rest)
                 poses[number] = aim.pose(estimate.resting.frame if seated is None else seated)
-                if seated is not None and not estimate.calibrated and estimate.resting.count >= _ENOUGH_POSES:
+                if seated is not None and not estimate.calibrated and estimate.resting.count >= ENOUGH_POSES:
                     estimate.calibrate(rest[2, 3])
         self._in_hand, self.poses = in_hand, signed(poses[None], self.poses)[0]
 

@@ -14,9 +14,9 @@ from oath_sim.errors import InputError
 
 TRACKER_DELAY = 2  # steps by which poses are taken to be late
 MAX_DELAY = 15
+ENOUGH_POSES = 10  # that tell where an object rests
 _JUMP = np.array([0.012, np.radians(8)])  # metres and radians from the average, past which a pose is suspect
 _WITNESSES = 3  # suspects in a row that must agree before the object is believed to have moved
-_STEADY = 10  # poses that show an object to be at rest
 _REST_MEMORY = 20  # poses in the mean of a resting object, which can be long
 _HAND_MEMORY = 5  # poses in the mean of a held object, short enough to show a slip
 _FAR = 10.0  # metres
@@ -49,7 +49,7 @@ class RobustPoseMean:
     @property
     def steady(self) -> bool:
         """Many frames agree, and so does the newest."""
-        return self.count >= _STEADY and not self._suspects
+        return self.count >= ENOUGH_POSES and not self._suspects
 
     def _follows(self, last: np.ndarray, frame: np.ndarray) -> bool:
         """Whether `frame` is where the `last` suspect was, or further on the same way, as a sliding object is."""

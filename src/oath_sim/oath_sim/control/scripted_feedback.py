@@ -8,7 +8,7 @@ from oath_sim.control.joint_targets import CorrectionFilter, arm_offset
 from oath_sim.control.neighbours import Neighbours
 from oath_sim.control.nominal import NominalTrajectory, SetPoint
 from oath_sim.control.phase_clock import PACE, PhaseClock
-from oath_sim.control.pose_filter import ObjectPoseFilter
+from oath_sim.control.pose_filter import ENOUGH_POSES, ObjectPoseFilter
 from oath_sim.control.regrasp import MOST_REGRASPS, can_let_go, deeper, has_failed
 from oath_sim.control.rotations import difference, lengths, limited, moved
 from oath_sim.robot.robot import HAND
@@ -18,7 +18,6 @@ from oath_sim.verdict.between_objects import ON_TARGET
 
 _CAREFUL_PACE = 0.4  # rows a step while the arm lags or the way is blocked
 _FIRST_POSE_STEPS = 10  # steps that it waits for the tracker's first pose
-_ENOUGH_POSES = 10  # poses that tell where the object rests
 _STALE = 10  # steps without a pose, after which it waits for none
 _SETTLED = np.array([0.002, np.radians(1.5)])  # from the wanted correction
 _AHEAD = 8  # rows by which the correction trails what is wanted
@@ -72,7 +71,7 @@ class ScriptedFeedback:
         estimate, clock, rows = self.estimate, self.clock, self.clock.grasp.rows
         seen, unsettled = estimate.age < np.inf, bool((self.wrist.lag(self._allowed()) > _SETTLED).any())
         if clock.row in (rows.start, rows.close) or clock.halted:
-            looking = estimate.age < _STALE and (unsettled or estimate.resting.count < _ENOUGH_POSES)
+            looking = estimate.age < _STALE and (unsettled or estimate.resting.count < ENOUGH_POSES)
             wait = looking or (not seen and clock.steps < _FIRST_POSE_STEPS)
         else:
             wait = clock.row == rows.land and unsettled
@@ -111,7 +110,7 @@ class ScriptedFeedback:
         self.misplaced = self.misplaced or self._neighbours.update(int(row), planned)
         first = next(each for each in plan.grasps if each.handled == grasp.handled)
         if grasp is first and row <= rows.lift and not estimate.calibrated:
-            enough = estimate.resting.count >= 2 * _ENOUGH_POSES or (row > rows.close and estimate.resting.sure)
+            enough = estimate.resting.count >= 2 * ENOUGH_POSES or (row > rows.close and estimate.resting.sure)
             if enough and approach_correction(grasp.rest, estimate.resting.frame, planned.object) is not None:
                 estimate.calibrate(grasp.rest[2, 3])
         if row <= rows.close or self.clock.rewinding:
@@ -138,7 +137,7 @@ class ScriptedFeedback:
         met = approach_correction(rest, seen, planned.object, self._deeper)
         if met is not None:
             self._wanted = self._met = met
-        if self._attempt and self.estimate.resting.count >= _ENOUGH_POSES:
+        if self._attempt and self.estimate.resting.count >= ENOUGH_POSES:
             self.dropped = met is None or tilt_between(seen, rest) > _UPRIGHT
 
     def _carry(self, row: float) -> None:
