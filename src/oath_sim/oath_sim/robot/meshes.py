@@ -48,7 +48,7 @@ def parse_mesh(path: Path) -> trimesh.Trimesh:
 
 def _plain_obj(path: Path, content: bytes) -> io.StringIO:
     """The format allows any white space between words and a comment after them, and trimesh does not."""
-    lines = io.StringIO(content.decode("utf-8-sig", "replace"), newline=None)
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")
     text = "\n".join(" ".join(line.partition("#")[0].split()) for line in lines)
     if comma := re.search(r"^v .*,", text, re.MULTILINE):
         line = text.count("\n", 0, comma.start()) + 1

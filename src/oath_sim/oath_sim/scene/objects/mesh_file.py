@@ -1,5 +1,6 @@
 """An object's mesh, checked and made ready for the simulator."""
 
+import gc
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from oath_sim.scene.objects.rigid_object import Note
 
 SIZES = (0.005, 1.0)  # metres along the longest side
 _LID = 0.05  # of a mesh's area; a larger hole may be a vessel's opening
+_LARGE = 100_000  # faces
 # Formats that scanners and CAD programs write and we do not read.
 UNREAD_MESHES = (
     *(".usdz", ".usd", ".usda", ".usdc", ".fbx", ".gltf", ".dae", ".3mf", ".3ds", ".off", ".blend"),
@@ -60,6 +62,9 @@ def working_mesh(mesh: trimesh.Trimesh, notes: list[Note] | None = None) -> trim
     mesh, specks = without_specks(mesh)
     if specks:
         notes.append(Note(f"{specks} loose speck{'s were' if specks > 1 else ' was'} left out of the mesh", True))
+    if len(mesh.faces) > _LARGE:  # let go of its cached edges and the parser's leavings, which refer to themselves
+        mesh = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
+        gc.collect()
     mesh, moved = simplified(mesh)
     if moved > TOLERANCE:
         failure = f"the mesh could not be simplified within {TOLERANCE * 1000:g} mm"

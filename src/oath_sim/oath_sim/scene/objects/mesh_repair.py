@@ -4,6 +4,7 @@ and fewer faces on the same surface.
 
 import numpy as np
 import trimesh
+from fast_simplification import simplify
 from scipy.spatial import KDTree
 
 TOLERANCE = 0.001  # metres between a simplified surface and the file's
@@ -13,6 +14,7 @@ _SPECK_AREA = 0.05  # the share of the largest piece's area under which a piece 
 _SPECK_SIZE = 0.25  # the share of that piece's size under which it must be as well
 _DETACHED = 0.005  # of its size
 _SAMPLES = 20_000
+_PAIRS = 20_000  # of a point and a face that are measured at once, which bounds the memory
 _MOST_BODIES = 16  # that are turned, the largest first; a scan's further ones are specks
 
 
@@ -68,12 +70,12 @@ def simplified(mesh: trimesh.Trimesh) -> tuple[trimesh.Trimesh, float]:
     """With few faces, and the metres between the two surfaces. Past `TOLERANCE`, that is the nearest of the tries."""
     # The simplifier's thresholds are absolute. In metres every edge passes them at once, and the corners go first.
     corner, scale = mesh.bounds[0], 1000 / mesh.extents.max()
-    large = trimesh.Trimesh((mesh.vertices - corner) * scale, mesh.faces, process=False)
+    large = (np.asarray(mesh.vertices) - corner) * scale
     tries = []
     for times in _MORE_FACES:
         if len(mesh.faces) <= times * WORKING_FACES:
             return mesh, 0.0
-        coarse = large.simplify_quadric_decimation(face_count=times * WORKING_FACES)
+        coarse = trimesh.Trimesh(*simplify(large, np.asarray(mesh.faces), target_count=times * WORKING_FACES))
         coarse = trimesh.Trimesh(coarse.vertices / scale + corner, coarse.faces)
         tries.append((coarse, deviation(mesh, coarse)))
         if tries[-1][1] <= TOLERANCE:
@@ -100,12 +102,18 @@ def _distances(points: np.ndarray, mesh: trimesh.Trimesh, enough: float) -> tupl
             break
         far = far[np.argsort(-distances[far])[:most]]
         near = faces[tree.query(points[far], count)[1].reshape(len(far), count)]
-        around = np.repeat(points[far], count, axis=0)
-        with np.errstate(all="ignore"):  # for faces without area. The function's tolerances suit millimetres.
-            closest = trimesh.triangles.closest_point(mesh.triangles[near.ravel()] * 1e3, around * 1e3) / 1e3
-        apart = np.nan_to_num(np.linalg.norm(closest - around, axis=1), nan=np.inf).reshape(near.shape)
+        pieces = np.array_split(np.arange(len(far)), 1 + near.size // _PAIRS)
+        apart = np.concatenate([_to_faces(points[far[rows]], mesh, near[rows]) for rows in pieces])
         distances[far], nearest[far] = apart.min(axis=1), near[np.arange(len(far)), apart.argmin(axis=1)]
     return distances, nearest
+
+
+def _to_faces(points: np.ndarray, mesh: trimesh.Trimesh, faces: np.ndarray) -> np.ndarray:
+    """(P, F) from each point to each of its `faces` (P, F)."""
+    around = np.repeat(points, faces.shape[1], axis=0)
+    with np.errstate(all="ignore"):  # for faces without area. The function's tolerances suit millimetres.
+        closest = trimesh.triangles.closest_point(mesh.triangles[faces.ravel()] * 1e3, around * 1e3) / 1e3
+    return np.nan_to_num(np.linalg.norm(closest - around, axis=1), nan=np.inf).reshape(faces.shape)
 
 
 def _samples(mesh: trimesh.Trimesh) -> tuple[np.ndarray, np.ndarray]:
