@@ -55,6 +55,21 @@ for name in {[name for name in COMMANDS if name != "train"]}:
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+def test_timing_a_path_leaves_pyplot_unloaded_until_it_is_used():
+    script = """
+import sys
+import numpy as np
+from oath_sim.motion.timing import PathTimer
+from oath_sim.scene.cell import Cell
+PathTimer(Cell(), 0.1).transit(np.linspace(0, 0.1, 5)[:, None] * np.ones(26))
+assert "matplotlib.figure" not in sys.modules
+from toppra.algorithm.algorithm import plt
+from matplotlib import pyplot
+assert plt.figure is pyplot.figure
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_explains_itself(command, capsys):
     with pytest.raises(SystemExit, match="0"):

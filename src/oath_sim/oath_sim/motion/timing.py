@@ -1,8 +1,11 @@
 """Time-optimal timing of a path under velocity, acceleration and torque limits, by TOPP-RA."""
 
+import sys
 from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import mujoco
@@ -64,11 +67,9 @@ class PathTimer:
 
         The person got to each point after `seconds` (F,), and is not outrun. A carried object follows `object_pos`.
         """
-        import toppra  # it loads matplotlib, which few commands need
-        from toppra.constraint import JointAccelerationConstraint, JointVelocityConstraint
-
         if len(joint_pos) == 1:
             return joint_pos, np.zeros(1)
+        toppra = _toppra()
         motion, pace, robot = self._motion, self._pace, self._robot
         top_speed = np.minimum(motion.arm_speed, robot.joint_speed[ARM]) * pace.speed
         top_acceleration = motion.arm_acceleration * pace.acceleration
@@ -85,8 +86,8 @@ class PathTimer:
             np.concatenate([np.broadcast_to(each[kind], each[0].shape[1]) for each in columns]) for kind in (1, 2)
         )
         constraints = [
-            JointVelocityConstraint(np.outer(speed, [-1, 1])),
-            JointAccelerationConstraint(np.outer(acceleration, [-1, 1])),
+            toppra.constraint.JointVelocityConstraint(np.outer(speed, [-1, 1])),
+            toppra.constraint.JointAccelerationConstraint(np.outer(acceleration, [-1, 1])),
         ]
         if object_pos is not None:
             constraints.append(self._torque_constraint(joint_pos[0], len(speed)))
@@ -114,8 +115,6 @@ class PathTimer:
         return self.time(joint_pos, np.linspace(0, _TRANSIT_SECONDS, len(joint_pos)))
 
     def _torque_constraint(self, grasp: np.ndarray, size: int) -> "JointTorqueConstraint":
-        from toppra.constraint import JointTorqueConstraint
-
         model, data = self._model, self._data
         data.qpos, torques = self._robot.coupling.angles(grasp), np.zeros(model.nv)
 
@@ -130,7 +129,20 @@ class PathTimer:
 
         limit = np.ones(size)
         limit[ARM] = self._robot.joint_torque[ARM] * _TORQUE_SHARE
-        return JointTorqueConstraint(arm_torque, np.outer(limit, [-1, 1]), np.zeros(size))
+        return _toppra().constraint.JointTorqueConstraint(arm_torque, np.outer(limit, [-1, 1]), np.zeros(size))
+
+
+@cache
+def _toppra() -> ModuleType:
+    """It imports pyplot for plots that we never ask for, which takes longer than a reference. That is put off."""
+    deferred = ModuleType(name := "matplotlib.pyplot")
+    if sys.modules.setdefault(name, deferred) is not deferred:
+        return import_module("toppra")
+    try:
+        return import_module("toppra")
+    finally:
+        del sys.modules[name]
+        vars(deferred)["__getattr__"] = lambda key: getattr(import_module(name), key)
 
 
 @lru_cache(maxsize=2)
