@@ -7,9 +7,11 @@ import pytest
 
 from oath_sim.control.playable import playable
 from oath_sim.control.squeeze import squeezed_command
+from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.motion.limits import breaches, cell_limits
 from oath_sim.physics.replay import CpuReplayer, replay
 from oath_sim.retarget.budget import Budget
+from oath_sim.retarget.grasp_solver import join_grasps
 from oath_sim.retarget.optimizer import GraspOptimizer
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import prepare
@@ -20,6 +22,8 @@ from oath_sim.scene.quick_physics import QUICK, quick_model
 from oath_sim.verdict.robustness import lost_beyond
 from oath_sim.verdict.scoring import Scorer
 from oath_sim.verdict.verification import Verifier
+
+from .shown import two_grasps
 
 CELL = Cell()
 
@@ -98,3 +102,13 @@ def test_a_rough_residual_is_smoothed_until_it_is_playable(place):
     result = playable(rough, place.joint_pos, CELL)
     assert breaches(rough, cell_limits(CELL)) and not breaches(result, cell_limits(CELL))
     assert (result - place.joint_pos).mean(axis=0) == pytest.approx(0.02, abs=0.005)
+
+
+def test_a_residual_that_a_grasp_ends_with_fades_on_the_way_to_the_next(examples):
+    reference = load_trajectory(two_grasps(examples)).reference
+    first, second = reference.grasps
+    parts = [reference.part(0).joint_pos + 0.02, reference.part(1).joint_pos - 0.01]
+    residual = join_grasps(reference, parts) - reference.joint_pos
+    np.testing.assert_allclose(residual[: first.end + 1], 0.02)
+    np.testing.assert_allclose(residual[second.start :], -0.01)
+    assert np.abs(np.diff(residual, 2, axis=0)).max() < 0.002

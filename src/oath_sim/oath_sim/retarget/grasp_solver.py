@@ -1,8 +1,8 @@
 """Commands without the policy: for each grasp, the first candidate that holds, or else a search from the best."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import mujoco
 import numpy as np
@@ -19,6 +19,7 @@ from oath_sim.retarget.options import Options
 from oath_sim.retarget.solution import Progress, Solution, Source, first_candidate
 from oath_sim.scene.cell import Cell
 from oath_sim.scene.world import verification_model
+from oath_sim.signals import ramp
 from oath_sim.verdict.imitation import has_shown_grasp
 from oath_sim.verdict.rule import fatal_failure
 from oath_sim.verdict.verification import Verifier
@@ -50,6 +51,18 @@ def solve_grasp_by_grasp(source: Source, cell: Cell, options: Options, budget: B
         return solution
     other = solver.joined(*solver.grasp_by_grasp(chosen, same_grasp=False, kept=solved[:-1]))
     return other if other.settled else solution
+
+
+def join_grasps(reference: Reference, commands: Sequence[np.ndarray]) -> np.ndarray:
+    """The task's commands from each grasp's. On the way between two, the one's last residual fades into the next's."""
+    command = reference.joint_pos.copy()
+    for grasp, own in zip(reference.grasps, commands, strict=True):
+        command[grasp.start : grasp.end + 1] = own
+    for before, after in pairwise(reference.grasps):
+        left, met = (command - reference.joint_pos)[[before.end, after.start]]
+        between = np.arange(before.end + 1, after.start)
+        command[between] += left + ramp(between[:, None], before.end, after.start) * (met - left)
+    return command
 
 
 class _Solver:
@@ -92,10 +105,8 @@ class _Solver:
 
     def joined(self, chosen: ReferenceCandidate, solved: list[ScoredCommands]) -> Solution:
         """The whole task's commands. Grasps after the last that was `solved` take their cheapest."""
-        command = chosen.reference.joint_pos.copy()
-        for index, grasp in enumerate(chosen.reference.grasps):
-            own = solved[index].command if index < len(solved) else next(self._starts(chosen, index))[0]
-            command[grasp.start : grasp.end + 1] = own
+        rest = (next(self._starts(chosen, index))[0] for index in range(len(solved), len(chosen.reference.grasps)))
+        command = join_grasps(chosen.reference, [*(each.command for each in solved), *rest])
         # A success comes from the verification world, so that replay need not be repeated.
         played = solved[0].played if chosen.reference.handled == (0,) and solved[0].score.success else None
         origin = max((each.origin for each in solved), key=_COSTLIER.index)
@@ -125,12 +136,9 @@ class _Solver:
         """The controller watches one object, so it takes the grasps of several one by one."""
         if len(reference.objects) == 1:
             return _MAKERS[origin](reference, verification_model(self._cell, *reference.objects), self._cell)
-        command = reference.joint_pos.copy()
-        for index, grasp in enumerate(reference.grasps):
-            part = reference.part(index)
-            model = verification_model(self._cell, *part.objects)
-            command[grasp.start : grasp.end + 1] = _MAKERS[origin](part, model, self._cell)
-        return command
+        parts, cell = map(reference.part, range(len(reference.grasps))), self._cell
+        commands = [_MAKERS[origin](part, verification_model(cell, *part.objects), cell) for part in parts]
+        return join_grasps(reference, commands)
 
     def _alternatives(self, chosen: ReferenceCandidate, index: int, kind: GraspKind) -> Iterator[ReferenceCandidate]:
         if self._candidates and self._options.repair:
