@@ -49,6 +49,8 @@ class PolicySolver:
             return 0.0
         with rollout.planning_way_back(self._options.threads):
             held = examine(rollout, self._options)
+            if held >= GOOD and self._options.threads != 1:  # it will most likely be taken, and a core is idle
+                rollout.robustness(self._options)
         return _rated(rollout, held)
 
     def improved(

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from oath_sim.formats.trajectory import Origin
 from oath_sim.reference.candidates import ReferenceCandidate, ReferenceCandidates
 from oath_sim.reference.reference import Reference
+from oath_sim.retarget.options import Options
 from oath_sim.retarget.put_back import plan_put_back
 from oath_sim.verdict.imitation import OTHER_GRASP
+from oath_sim.verdict.robustness import robustness
 from oath_sim.verdict.verdict import Leg
 from oath_sim.verdict.verification import Verifier
 
@@ -26,6 +28,7 @@ class Solution:
     verifier: Verifier  # with the reference that the commands are for
     leg: Leg
     origin: Origin
+    _robustness: dict[Options, float] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def settled(self) -> bool:
@@ -35,6 +38,13 @@ class Solution:
     @property
     def needs_way_back(self) -> bool:
         return self.leg.verdict.success and self.verifier.reference.ends_held
+
+    def robustness(self, options: Options) -> float:
+        if options not in self._robustness:
+            self._robustness[options] = robustness(
+                self.verifier, self.leg.command, options.draws, options.seed, options.threads, settle=True
+            )
+        return self._robustness[options]
 
     @cached_property
     def way_back(self) -> Leg | None:

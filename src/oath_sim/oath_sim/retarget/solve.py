@@ -14,7 +14,6 @@ from oath_sim.retarget.solver import find_solution, policy_for
 from oath_sim.robot.kinematics import hand_transforms, link_transforms
 from oath_sim.robot.robot import ARM, HAND
 from oath_sim.scene.cell import Cell, robot_of
-from oath_sim.verdict.robustness import robustness
 from oath_sim.verdict.verdict import Leg
 
 
@@ -40,11 +39,10 @@ def solve(
             building += time.perf_counter() - begun
 
     solution = find_solution(references, policy, cell, options, lambda stage, done: report(stage, 0.05 + 0.8 * done))
-    verifier, grasp = solution.verifier, solution.leg
-    reference = verifier.reference
+    reference, grasp = solution.verifier.reference, solution.leg
     report("robustness", 0.86)
     with solution.planning_way_back(options.threads):
-        robust = robustness(verifier, grasp.command, options.draws, options.seed, options.threads, settle=True)
+        robust = solution.robustness(options)
         report("return", 0.95)
     put_back = solution.way_back
     metrics = fidelity(reference, grasp, cell) | {
