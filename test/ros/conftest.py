@@ -20,6 +20,7 @@ from std_srvs.srv import Trigger
 
 from oath_ros.benchmarks.processes import session_members
 from oath_ros.discovery import SETTING, confine_discovery
+from oath_ros.nodes.handshake import greet_server
 from oath_ros.nodes.runtime import result_of
 from oath_ros.process import Process
 
@@ -78,6 +79,7 @@ class Graph:
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
             self.until(self._clients[service].service_is_ready)
+            greet_server(self.node, service)
         return self._clients[service]
 
     def call(self, service):

@@ -64,7 +64,11 @@ def test_planted_geometry_and_hand_are_recovered(launch, tmp_path, patient_confi
 
         flat = np.r_[READY, np.zeros(20)]
         curled = [flat + np.r_[np.zeros(6), 0.25 * (np.arange(20) // 4 == finger)] for finger in range(5)]
-        assert "3 joints are reversed" in take([flat, *curled, flat]).message
+        emulator.guide(flat)
+        operator = [Process("oath-operator", None).path, "calibrate"]
+        said = subprocess.run(operator, env=graph.environment, capture_output=True, text=True, timeout=60)
+        assert said.returncode == 0 and "Curl" in said.stdout, said.stderr
+        assert "3 joints are reversed" in take([*curled, flat]).message
         assert "fixed point" in take([flat]).message
         tilts = (0, 0, 0), (0.6, 0, 0), (0, 0.6, 0)
         assert "residual" in take(touching([-0.5, -0.1, 0.2], f, tilt) for f in (2, 0, 4) for tilt in tilts).message

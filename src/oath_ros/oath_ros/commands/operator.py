@@ -3,8 +3,10 @@
 import argparse
 import os
 import time
+from threading import Thread
 
 import rclpy
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
@@ -12,6 +14,8 @@ from oath_msgs.msg import SafetyState
 from oath_ros import names
 from oath_ros.commands.cli import exit_with
 from oath_ros.discovery import confine_discovery
+from oath_ros.nodes.handshake import greet_server
+from oath_ros.nodes.runtime import result_of
 from oath_sim.errors import OathError
 
 _SERVICES = {"confirm": names.CONFIRM, "stop": names.STOP, "reset": names.RESET, "calibrate": names.CALIBRATE}
@@ -35,10 +39,17 @@ def operate() -> int:
 
 def _call(node: Node, service: str) -> tuple[bool, str]:
     client = node.create_client(Trigger, service)
-    if client.wait_for_service(_PATIENCE):
-        rclpy.spin_until_future_complete(node, future := client.call_async(Trigger.Request()), timeout_sec=_PATIENCE)
-        if response := future.result():
-            return response.success, response.message
+    (executor := SingleThreadedExecutor()).add_node(node)
+    (spinner := Thread(target=executor.spin, daemon=True)).start()
+    try:
+        if client.wait_for_service(_PATIENCE):
+            if service != names.STOP:  # which must not wait, and acts even if its answer is lost
+                greet_server(node, service)
+            if response := result_of(client.call_async(Trigger.Request()), _PATIENCE):
+                return response.success, response.message
+    finally:
+        executor.shutdown()
+        spinner.join()
     raise OathError(f"nothing answers at {service}; is it running, with the same ROS_DOMAIN_ID?")
 
 

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from rcl_interfaces.srv import ListParameters
-from rclpy.node import Node
+from rclpy.node import Node, NodeNameNonExistentError
 
 from oath_ros.nodes.runtime import result_of
 from oath_sim.errors import OathError
@@ -26,6 +27,18 @@ def require(node: Node, server: str, wait: Callable[[float], bool]) -> None:
     for _ in range(_GREETINGS):
         if client.wait_for_service(1.0) and result_of(client.call_async(ListParameters.Request()), 1.0):
             break
+
+
+def greet_server(node: Node, service: str) -> None:
+    """As `require`, for whichever node offers `service`."""
+    name, deadline = node.resolve_service_name(service), time.monotonic() + _DISCOVERY
+    while time.monotonic() < deadline:
+        for server, namespace in node.get_node_names_and_namespaces():
+            with suppress(NodeNameNonExistentError):  # it has just ended
+                if name in dict(node.get_service_names_and_types_by_node(server, namespace)):
+                    require(node, f"{namespace.rstrip('/')}/{server}", lambda _: True)
+                    return
+        time.sleep(0.02)
 
 
 def await_clients(node: Node, action: str) -> None:
