@@ -4,7 +4,6 @@ and fewer faces on the same surface.
 
 import numpy as np
 import trimesh
-from fast_simplification import simplify
 from scipy.spatial import KDTree
 
 TOLERANCE = 0.001  # metres between a simplified surface and the file's
@@ -70,12 +69,12 @@ def simplified(mesh: trimesh.Trimesh) -> tuple[trimesh.Trimesh, float]:
     """With few faces, and the metres between the two surfaces. Past `TOLERANCE`, that is the nearest of the tries."""
     # The simplifier's thresholds are absolute. In metres every edge passes them at once, and the corners go first.
     corner, scale = mesh.bounds[0], 1000 / mesh.extents.max()
-    large = (np.asarray(mesh.vertices) - corner) * scale
+    large = trimesh.Trimesh((mesh.vertices - corner) * scale, mesh.faces, process=False)
     tries = []
     for times in _MORE_FACES:
         if len(mesh.faces) <= times * WORKING_FACES:
             return mesh, 0.0
-        coarse = trimesh.Trimesh(*simplify(large, np.asarray(mesh.faces), target_count=times * WORKING_FACES))
+        coarse = large.simplify_quadric_decimation(face_count=times * WORKING_FACES)
         coarse = trimesh.Trimesh(coarse.vertices / scale + corner, coarse.faces)
         tries.append((coarse, deviation(mesh, coarse)))
         if tries[-1][1] <= TOLERANCE:
