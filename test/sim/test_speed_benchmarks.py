@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from statistics import median
 
 import pytest
 
@@ -42,7 +43,9 @@ def test_cores_compares_the_same_batch_on_one_and_on_two(one_lift, monkeypatch, 
     assert one[0][:-1] == two[0][:-1] and "--force" in two[0]  # or the second would only resume
     assert [(words[-1], options["cores"]) for words, options, _ in (one, two)] == [(1, 1), (2, 2)]
     assert figures["ratio"] == pytest.approx(one[2].wall_s / two[2].wall_s)
-    assert 0 < figures["start_up_s"] < figures["one_core_s"] and one[2].peak_mb > 50
+    starts = [cost for _, _, cost in calls[:-2]]
+    assert figures["start_up_s"] == median(cost.first_line_s for cost in starts)
+    assert all(0 < cost.first_line_s <= cost.wall_s for cost in starts) and one[2].peak_mb > 50
 
 
 def test_a_clip_costs_at_least_the_replay_that_verifies_it(one_lift, capsys):
