@@ -20,8 +20,7 @@ from std_srvs.srv import Trigger
 
 from oath_ros.benchmarks.processes import session_members
 from oath_ros.discovery import SETTING, confine_discovery
-from oath_ros.nodes.handshake import greet_server
-from oath_ros.nodes.runtime import result_of
+from oath_ros.nodes.handshake import greet_server, result_of
 from oath_ros.process import Process
 
 PATIENT = Path(__file__).parents[1] / "hardware" / "patient.yaml"

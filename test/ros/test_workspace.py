@@ -46,3 +46,9 @@ def test_setup_says_what_to_install(tmp_path, present, advice):
     command = [shutil.which("bash"), tmp_path / "scripts/setup.sh"]
     done = subprocess.run(command, env={"PATH": tools, "PYTHON": "python2"}, capture_output=True, text=True)
     assert done.returncode == 1 and advice in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_the_operators_stop_does_not_wait_for_the_simulator_to_load():
+    code = "import sys, oath_ros.commands.operator; print(*sys.modules)"
+    loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
+    assert "rclpy" in loaded and not loaded & {"mujoco", "scipy", "trimesh"}

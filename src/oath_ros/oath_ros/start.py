@@ -1,9 +1,13 @@
-"""The way into every executable."""
+"""The way into and out of every executable."""
 
 import importlib
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
+
+from oath_sim.errors import InputError, OathError
 
 
 def start(module: str) -> None:
@@ -23,3 +27,12 @@ def command() -> None:
 def command_line(module: str) -> list[str]:
     """How to run a module's `main` in a new process."""
     return [sys.executable, "-c", f"from oath_ros.start import start; start({module!r})"]
+
+
+def exit_with(command: Callable[[], int]) -> NoReturn:
+    """One line for an expected failure: status 2 for bad input, else 1."""
+    try:
+        sys.exit(command())
+    except (OathError, OSError) as error:
+        print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from oath_ros.benchmarks.bench import positive
-from oath_ros.commands.cli import exit_with
+from oath_ros.start import exit_with
 
 
 def measure() -> int:

@@ -13,11 +13,11 @@ import numpy as np
 from scipy.stats import binomtest
 
 from oath_ros.benchmarks.bench import emulated_trials, positive, spread, start_at
-from oath_ros.commands.cli import exit_with
 from oath_ros.emulator.remote import Remote
 from oath_ros.playback.stream import Sample
 from oath_ros.playback.trials import Listener, Trials
 from oath_ros.settings import HardwareSettings
+from oath_ros.start import exit_with
 from oath_sim.errors import InputError
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.formats.trajectory_file import load_trajectory

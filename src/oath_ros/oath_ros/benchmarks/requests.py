@@ -25,11 +25,11 @@ from oath_msgs.action import Perform
 from oath_ros import names
 from oath_ros.benchmarks.bench import positive
 from oath_ros.benchmarks.processes import command_of, resident_mebibytes, session_members
-from oath_ros.commands.cli import exit_with
 from oath_ros.devices.subscription import take_messages
 from oath_ros.discovery import confine_discovery
 from oath_ros.messages.plain import header, pose_message
 from oath_ros.process import Process
+from oath_ros.start import exit_with
 from oath_sim.errors import OathError
 from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.geometry import to_pose, to_transform, transform

@@ -14,7 +14,7 @@ from oath_ros.calibration.passive_arm import PassiveArm
 from oath_ros.calibration.probe import Probe, uncorrected
 from oath_ros.calibration.procedure import CellFile, Procedure, SavingStep
 from oath_ros.calibration.steps import GUIDED, latency
-from oath_ros.commands.cli import add_devices, devices_from, exit_with
+from oath_ros.commands.device_options import add_devices, devices_from
 from oath_ros.devices.wuji import check_driver
 from oath_ros.drivers.emulated import EmulatedRobot
 from oath_ros.drivers.real import RealRobot
@@ -22,6 +22,7 @@ from oath_ros.nodes.calibration import CalibrationNode
 from oath_ros.nodes.runtime import OathNode, run
 from oath_ros.nodes.tracked_poses import live_trackers, watch
 from oath_ros.settings import HardwareSettings
+from oath_ros.start import exit_with
 from oath_sim.errors import InputError
 from oath_sim.formats.trajectory import Trajectory
 from oath_sim.formats.trajectory_file import load_trajectory

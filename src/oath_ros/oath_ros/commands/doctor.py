@@ -4,9 +4,10 @@ import argparse
 import json
 from pathlib import Path
 
-from oath_ros.commands.cli import add_devices, devices_from, exit_with, sdk_from
+from oath_ros.commands.device_options import add_devices, devices_from, sdk_from
 from oath_ros.drivers.checkup import check_cell, check_controllers
 from oath_ros.settings import HardwareSettings
+from oath_ros.start import exit_with
 from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.scene.cell import Cell
 

@@ -8,11 +8,11 @@ import os
 import time
 from pathlib import Path
 
-from oath_ros.commands.cli import exit_with
 from oath_ros.emulator.faults import parse_fault
 from oath_ros.emulator.remote import parse_nudge
 from oath_ros.emulator.server import Emulator
 from oath_ros.lifetime import on_shutdown
+from oath_ros.start import exit_with
 from oath_sim.errors import InputError
 from oath_sim.scene.cell import Cell
 

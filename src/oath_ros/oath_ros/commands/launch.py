@@ -12,10 +12,10 @@ from pathlib import Path
 
 from oath_ros.arguments import Arguments
 from oath_ros.child import STOP_SIGNALS
-from oath_ros.commands.cli import exit_with
 from oath_ros.graph import plan_graph
 from oath_ros.lifetime import claim_domain
 from oath_ros.process import LIST_ARGUMENTS, LIST_PROCESSES, Process, graph_environment
+from oath_ros.start import exit_with
 from oath_sim.errors import InputError
 
 _GRACE = 25.0  # seconds for the robot to stop and the bag to close

@@ -12,10 +12,9 @@ from std_srvs.srv import Trigger
 
 from oath_msgs.msg import SafetyState
 from oath_ros import names
-from oath_ros.commands.cli import exit_with
 from oath_ros.discovery import confine_discovery
-from oath_ros.nodes.handshake import greet_server
-from oath_ros.nodes.runtime import result_of
+from oath_ros.nodes.handshake import greet_server, result_of
+from oath_ros.start import exit_with
 from oath_sim.errors import OathError
 
 _SERVICES = {"confirm": names.CONFIRM, "stop": names.STOP, "reset": names.RESET, "calibrate": names.CALIBRATE}

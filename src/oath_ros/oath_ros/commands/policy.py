@@ -9,9 +9,9 @@ from sensor_msgs.msg import JointState
 
 from oath_msgs.msg import Observation
 from oath_ros import names
-from oath_ros.commands.cli import exit_with
 from oath_ros.discovery import confine_discovery
 from oath_ros.messages.plain import doubles
+from oath_ros.start import exit_with
 from oath_sim.datasets.user_policy import load_policy
 
 _DEPTH = 10

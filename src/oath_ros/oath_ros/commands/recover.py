@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from oath_ros.commands.cli import exit_with
 from oath_ros.recording.bag import seal
 from oath_ros.recording.journal import JOURNAL
+from oath_ros.start import exit_with
 from oath_sim.errors import InputError
 
 

@@ -2,8 +2,9 @@
 
 import argparse
 
-from oath_ros.commands.cli import add_devices, devices_from, exit_with, sdk_from
+from oath_ros.commands.device_options import add_devices, devices_from, sdk_from
 from oath_ros.drivers.wuji.link import release_hand
+from oath_ros.start import exit_with
 
 
 def release() -> int:

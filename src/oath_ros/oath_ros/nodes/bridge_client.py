@@ -13,8 +13,7 @@ from oath_msgs import msg
 from oath_msgs.action import PlayTask
 from oath_ros import names
 from oath_ros.fault import Fault
-from oath_ros.nodes.handshake import require
-from oath_ros.nodes.runtime import result_of
+from oath_ros.nodes.handshake import require, result_of
 from oath_ros.nodes.terminal import wait_for_enter
 
 

@@ -1,18 +1,26 @@
 """Discovery handshakes. A server drops its answer to a client that it has not yet discovered, so these wait for it."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from rcl_interfaces.srv import ListParameters
 from rclpy.node import Node, NodeNameNonExistentError
 
-from oath_ros.nodes.runtime import result_of
 from oath_sim.errors import OathError
 
 _STARTUP = 120.0  # seconds that another node may take to appear
 _GREETINGS = 15  # a server that is not ours may have another name, and is then taken on trust
 _DISCOVERY = 3.0  # seconds
+
+
+def result_of(future: Any, timeout: float | None = None) -> Any:
+    """Wait in a thread that is not the executor's only one. None means that time ran out."""
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    return future.result() if done.wait(timeout) else None
 
 
 def require(node: Node, server: str, wait: Callable[[float], bool]) -> None:

@@ -10,7 +10,7 @@ from oath_ros import names
 from oath_ros.fault import Fault
 from oath_ros.messages.plain import header
 from oath_ros.messages.tasks import task_trajectory_message
-from oath_ros.nodes.runtime import result_of
+from oath_ros.nodes.handshake import result_of
 from oath_ros.nodes.telemetry import STREAMS, Telemetry
 from oath_ros.settings import HardwareSettings
 from oath_sim.formats.trajectory import Trajectory

@@ -123,10 +123,3 @@ def throttled(report: Callable[[str, float], None]) -> Callable[[str, float], No
             last = stage, time.monotonic()
 
     return progress
-
-
-def result_of(future: Any, timeout: float | None = None) -> Any:
-    """Wait in a thread that is not the executor's only one. None means that time ran out."""
-    done = threading.Event()
-    future.add_done_callback(lambda _: done.set())
-    return future.result() if done.wait(timeout) else None

@@ -10,8 +10,7 @@ from rclpy.node import Node
 from oath_msgs.action import RetargetTask
 from oath_ros import names
 from oath_ros.fault import Fault
-from oath_ros.nodes.handshake import require
-from oath_ros.nodes.runtime import result_of
+from oath_ros.nodes.handshake import require, result_of
 from oath_sim.retarget.solution import Progress
 
 CANCELLED_UNPLAYED = "the request was cancelled before any motion"

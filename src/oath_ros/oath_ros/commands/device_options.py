@@ -1,25 +1,14 @@
-"""What the commands share."""
+"""The options of the commands that talk to the devices."""
 
 import argparse
 import importlib
-import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from oath_ros.devices.wuji import import_sdk
 from oath_ros.emulator.remote import loopback
 from oath_ros.settings import HardwareSettings
-from oath_sim.errors import InputError, OathError
-
-
-def exit_with(command: Callable[[], int]) -> NoReturn:
-    """One line for an expected failure: status 2 for bad input, else 1."""
-    try:
-        sys.exit(command())
-    except (OathError, OSError) as error:
-        print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError | OSError) else 1)
+from oath_sim.errors import InputError
 
 
 def add_devices(parser: argparse.ArgumentParser, *, arm: bool = True) -> None:
