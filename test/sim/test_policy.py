@@ -16,6 +16,7 @@ from oath_sim.geometry import to_transform
 from oath_sim.learning import rollout
 from oath_sim.motion.inverse_kinematics import wrist_transforms
 from oath_sim.retarget import policy_solver
+from oath_sim.retarget.budget import Budget
 from oath_sim.retarget.optimizer import FRAGILE, GOOD
 from oath_sim.retarget.options import Options
 from oath_sim.retarget.pipeline import references
@@ -80,6 +81,18 @@ def test_auto_takes_a_sample_where_the_rollout_fails(retarget, monkeypatch, with
     alone, together = (retarget("can", threads=threads) for threads in (1, 2))
     assert alone.success and alone.origin == "sample" and alone.policy_hash
     np.testing.assert_array_equal(alone.grasp.command, together.grasp.command)
+
+
+@pytest.mark.parametrize(("succeeds", "batches"), [(False, 1), (True, 2)])
+def test_samples_end_when_none_of_them_holds(examples, monkeypatch, succeeds, batches):
+    reference = references(examples / "can.npz", examples / "objects", Cell(), reference="followed").first.reference
+    solver, drawn = PolicySolver(policy_for(Cell(), Options()), reference, Cell(), Options()), []
+    if not succeeds:
+        monkeypatch.setattr(policy_solver, "recorded_rollout", lambda *_: (reference.joint_pos, None))
+    monkeypatch.setattr(policy_solver, "roll_out", lambda *_: [reference.joint_pos] * 4)  # which press on nothing
+    first = solver.rollout()
+    assert solver.improved(first, 0.0, Budget.of(np.inf, reference, Cell()), drawn.append) == (first, 0.0)
+    assert (first.leg.verdict.success, len(drawn)) == (succeeds, batches)
 
 
 def test_auto_firms_where_the_policy_cannot_hold_the_object(retarget, idle, monkeypatch):

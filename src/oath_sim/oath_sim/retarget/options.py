@@ -26,7 +26,7 @@ class Options:
     repair: bool = True  # False takes a failure as it comes, with no samples, no other grasp or heading and no search
     reference: str = AUTO  # the stages that it goes through. "auto" is the policy's own, and else "firmed"
     grasp: str = "shown"  # "any" lets the robot hold the object otherwise than the person did
-    budget: float = 50  # of the fall-backs: as many simulation steps as so many replays of the task take
+    budget: float = 40  # of the fall-backs: as many simulation steps as so many replays of the task take
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "policy", weights_path(self.policy) if self.policy else None)

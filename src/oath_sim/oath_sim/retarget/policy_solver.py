@@ -61,7 +61,7 @@ class PolicySolver:
         if share >= GOOD or not options.repair or self._hopeless():
             return best, share
         quick, budget = _quick(verifier), budget.up_to(SAMPLES)
-        for command in self._samples(quick, budget, progress):
+        for command in self._samples(quick, budget, 2 if best.leg.verdict.success else 1, progress):
             held = _held_share(verifier, quick, command, options, passed=1)
             if held > share and (leg := verifier.verify(command)).verdict.success:
                 sample = Solution(verifier, leg, "sample")
@@ -72,20 +72,22 @@ class PolicySolver:
         return best, share
 
     def _samples(
-        self, quick: mujoco.MjModel, budget: Budget, progress: Callable[[float], None]
+        self, quick: mujoco.MjModel, budget: Budget, patience: int, progress: Callable[[float], None]
     ) -> Iterator[np.ndarray]:
-        """Those that hold in the examination's first world, which weeds most of them out."""
+        """Those that hold in the examination's first world, until `patience` batches have had none."""
         verifier, cell, threads = self._verifier, self._cell, self._options.threads or core_count()
         random = np.random.default_rng([self._options.seed, 3])
         one_world = _worlds(verifier, self._options)[np.zeros(_SAMPLES, dtype=int)]
         for batch, (spread, deeper) in enumerate(_BATCHES):
-            if budget.spent:
+            if budget.spent or not patience:
                 return
             progress(batch / len(_BATCHES))
             samples = Samples.antithetic(_SAMPLES // 2, robot_of(cell).size, spread, random)
             samples = samples.deeper(self._policy, random) if deeper else samples
             commands = roll_out(self._policy, verifier.reference, quick, cell, samples, threads)
-            yield from compress(commands, holds(verifier, np.array(commands), one_world, threads, quick))
+            held = holds(verifier, np.array(commands), one_world, threads, quick)
+            patience -= not held.any()
+            yield from compress(commands, held)
 
     def _hopeless(self) -> bool:
         """No residual mends a task that is out of reach, or makes another grasp the person's."""
