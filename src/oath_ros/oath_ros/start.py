@@ -1,5 +1,6 @@
 """The way into and out of every executable."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -13,7 +14,10 @@ from oath_sim.errors import InputError, OathError
 def start(module: str) -> None:
     """Imports take seconds, in which Ctrl-C should end the process without a traceback."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    importlib.import_module(module).main()
+    gc.disable()  # imports make many objects and no garbage
+    program = importlib.import_module(module)
+    gc.enable()
+    program.main()
 
 
 def node() -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 import mujoco
 import numpy as np
-from scipy.signal import lfilter
 
 from oath_ros.devices.tool_force import ToolForce
 from oath_ros.devices.ur import GRAVITY
@@ -35,12 +35,12 @@ def foresee(trajectory: Trajectory, legs: list[Leg]) -> Foresight:
     scene, bare = (verification_model(trajectory.cell, *each) for each in (trajectory.reference.objects, ()))
     sensor, index, forces = ToolForce(scene, robot_of(trajectory.cell).hand), SceneIndex(scene), []
     loads = targets_of(trajectory.reference).carried @ [obj.mass for obj in trajectory.reference.objects]
+    share = min(scene.opt.timestep / SMOOTHING, 1.0)
     for leg in legs:
         start = index.qpos(leg.joint_pos[0], leg.object_poses[0])
-        felt = np.array([sensor.of(data) for data in _steps(scene, start, with_wait(leg.command))])
-        share = min(scene.opt.timestep / SMOOTHING, 1.0)
-        felt = lfilter([share], [1, share - 1], felt, axis=0)
-        felt = felt.reshape(len(with_wait(leg.command)) - 1, -1, 3)
+        sensed = (sensor.of(data) for data in _steps(scene, start, with_wait(leg.command)))
+        smoothed = accumulate(sensed, lambda last, new: last + share * (new - last), initial=np.zeros(3))
+        felt = np.array(list(smoothed)[1:]).reshape(len(with_wait(leg.command)) - 1, -1, 3)
         # The wait and the way back go on with the last grasp.
         masses = loads[np.minimum(np.arange(len(felt)) if leg is legs[0] else [len(loads)], len(loads) - 1)]
         rows = np.linalg.norm([felt, felt + masses[:, None, None] * [0, 0, GRAVITY]], axis=-1).max(axis=2).T
