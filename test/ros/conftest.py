@@ -60,7 +60,8 @@ class Graph:
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
-            assert time.monotonic() < deadline and (session_members(self.process.pid) or condition()), self.output
+            running = self.process.poll() is None or session_members(self.process.pid)
+            assert time.monotonic() < deadline and (running or condition()), self.output
             time.sleep(0.05)
         return result
 

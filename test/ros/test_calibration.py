@@ -91,14 +91,3 @@ def test_planted_geometry_and_hand_are_recovered(launch, tmp_path, patient_confi
     assert (cell.placement.x, cell.placement.y) == pytest.approx((-0.55, 0.1), abs=0.002)
     assert (found.revision, cell.motion.arm_speed) == (1, 1.0) and found.geometry_id != Cell().calibration.geometry_id
     assert (tmp_path / "cell.0.yaml").read_text() == "motion: {arm_speed: 1.0}\n"
-
-
-def test_planted_latency_is_recovered_from_a_recorded_trial(launch, tmp_path, trajectory_file):
-    Cell().replace(calibration={"latency": 0.12}).save(true := tmp_path / "true.yaml")
-    words = "hardware:=emulated", "confirm:=false", "put_back:=false", f"cell:={true}", f"record:={tmp_path}"
-    graph = launch(f"trajectory:={trajectory_file}", *words)
-    assert graph.finish() == 0, graph.output
-    calibrate = Process("oath-calibrate", None).path
-    subprocess.run([calibrate, tmp_path / "cell.yaml", "--trial", tmp_path / "trial_0001"], check=True)
-    found = Cell.load(tmp_path / "cell.yaml").calibration
-    assert found.latency == pytest.approx(0.12, abs=0.02) and found.residuals.latency < 0.02

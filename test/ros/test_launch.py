@@ -23,6 +23,8 @@ from oath_sim.formats.trajectory_file import load_trajectory
 from oath_sim.reference.departures import departures
 from oath_sim.scene.cell import Cell, robot_of
 
+LAGGING = Cell().replace(calibration={"latency": 0.12})
+
 
 def test_built_in_task_is_retargeted_played_and_recorded(launch, tmp_path, read_bag):
     graph = launch("example:=place", f"out:={tmp_path}", f"record:={tmp_path}")
@@ -53,12 +55,16 @@ def test_failed_grasp_is_saved_but_not_played(launch, examples, tmp_path):
     assert (saved.success, saved.seed, saved.reference.item.mass, saved.reference.item.friction) == (False, 7, 3, 0.05)
 
 
-def test_emulated_trial_waits_for_enter_is_recorded_and_ends_on_ctrl_c(launch, trajectory_file, tmp_path, read_bag):
-    (earlier := tmp_path / "trial_0007").mkdir()
+@pytest.fixture(scope="module")
+def confirmed_twice(module_launch, trajectory_file, tmp_path_factory):
+    """The folder of an emulated launch at a terminal: one trial after Enter, and one that Ctrl-C cuts short."""
+    folder = tmp_path_factory.mktemp("trials")
+    (folder / "trial_0007").mkdir()
+    LAGGING.save(cell := folder / "lagging.yaml")
     keyboard, terminal = os.openpty()
-    graph = launch(
-        *(f"trajectory:={trajectory_file}", "hardware:=emulated", f"record:={tmp_path}", "trials:=3"),
-        "put_back:=false",
+    graph = module_launch(
+        *(f"trajectory:={trajectory_file}", "hardware:=emulated", f"record:={folder}", "trials:=3"),
+        *("put_back:=false", f"cell:={cell}"),
         preexec_fn=lambda: fcntl.ioctl(terminal, termios.TIOCSCTTY, 0),
     )
     clock = graph.listen(PlayerClock, names.CLOCK)
@@ -75,24 +81,32 @@ def test_emulated_trial_waits_for_enter_is_recorded_and_ends_on_ctrl_c(launch, t
     os.write(keyboard, b"\x03")
     assert graph.finish() == 130
     os.close(keyboard)
-
-    assert not list(earlier.iterdir()) and not (tmp_path / "trial_0010").exists()
-    whole, cut = read_bag(tmp_path / "trial_0008"), read_bag(tmp_path / "trial_0009")
-    assert (
-        cut["/oath/task_outcome"][0].outcome.cause in ("interrupted", "cancelled")
-        and cut["/oath/safety"][-1].state == "stopped"
-    )
-    check_bag(whole, tmp_path / "trial_0008", load_trajectory(trajectory_file))
+    return folder
 
 
-def check_bag(bag, folder, trajectory):
+def test_trials_are_numbered_on_and_ctrl_c_ends_them(confirmed_twice, read_bag):
+    assert not list((confirmed_twice / "trial_0007").iterdir()) and not (confirmed_twice / "trial_0010").exists()
+    cut = read_bag(confirmed_twice / "trial_0009")
+    assert cut["/oath/task_outcome"][0].outcome.cause in ("interrupted", "cancelled")
+    assert cut["/oath/safety"][-1].state == "stopped"
+
+
+def test_planted_latency_is_recovered_from_a_recorded_trial(confirmed_twice, tmp_path):
+    calibrate = Process("oath-calibrate", None).path
+    subprocess.run([calibrate, tmp_path / "cell.yaml", "--trial", confirmed_twice / "trial_0008"], check=True)
+    found = Cell.load(tmp_path / "cell.yaml").calibration
+    assert found.latency == pytest.approx(0.12, abs=0.02) and found.residuals.latency < 0.02
+
+
+def test_a_bag_holds_the_whole_trial(confirmed_twice, trajectory_file, read_bag):
+    bag, trajectory = read_bag(folder := confirmed_twice / "trial_0008"), load_trajectory(trajectory_file)
     (ending,), (calibration,), (task,) = (
         bag[f"/oath/{name}"] for name in ("task_outcome", "calibration", "task_trajectory")
     )
     outcome, arrays = ending.outcome, {each.key: each for each in task.reference.arrays}
     assert not {"/oath/trajectory", "/oath/reference", "/oath/outcome"} & bag.keys() and 0 < ending.force_excess < 20
     assert outcome.success and outcome.object_arrived and outcome.hardware == "emulated"
-    assert Cell.parse(json.loads(calibration.data), "bag") == Cell()
+    assert Cell.parse(json.loads(calibration.data), "bag") == LAGGING
     assert json.loads(bag["/oath/hardware_config"][0].data)["arm"]["watchdog"] == 1.0
     np.testing.assert_array_equal(arrays["contact_flag"].flags, trajectory.reference.contacts.flag.ravel())
     played = [point.positions for point in task.grasp.command.points]

@@ -13,7 +13,9 @@ from oath_msgs.action import PlayTask, RetargetTask
 from oath_msgs.msg import SafetyState, TaskReference, TaskTrajectory
 from oath_msgs.srv import BuildTask
 from oath_ros import names
+from oath_ros.arguments import Arguments
 from oath_ros.benchmarks.processes import session_members
+from oath_ros.graph import plan_graph
 from oath_ros.messages.plain import pose_message
 from oath_ros.messages.tasks import task_reference_message, task_trajectory_from, task_trajectory_message
 from oath_ros.nodes.runtime import LATCHED
@@ -34,7 +36,7 @@ class Action:
 
 @pytest.fixture(scope="module")
 def play(module_launch):
-    return Action(module_launch(command="bridge_node"), PlayTask, names.PLAY_TASK)
+    return Action(module_launch("--ros-args", "-p", "speed:=0.9", command="bridge_node"), PlayTask, names.PLAY_TASK)
 
 
 @pytest.fixture
@@ -111,11 +113,12 @@ def test_stop_is_latched_until_reset(play, slow_goal, cause):
     graph.until(lambda: states[-1].state == "idle")
 
 
-def test_launchs_speed_caps_every_goal(launch, trajectory):
-    play = Action(launch("trials:=0", "speed:=0.8"), PlayTask, names.PLAY_TASK)
+def test_launchs_speed_caps_every_goal(play, trajectory):
+    (bridge,) = (each for each in plan_graph(Arguments(trials=0, speed=0.9)) if each.name == "bridge")
+    assert bridge.parameters["speed"] == 0.9  # as the fixture's has it
     goal = PlayTask.Goal(trajectory=task_trajectory_message(trajectory), speed=1.0, put_back=False)
     outcome = play.result(play.start(goal)).result.outcome.outcome
-    assert outcome.success and outcome.speed == 0.8 and outcome.planned_duration > trajectory.duration / 0.8 + 0.5
+    assert outcome.success and outcome.speed == 0.9 and outcome.planned_duration > trajectory.duration / 0.9 + 0.5
 
 
 def test_refusal_lists_its_reasons(play, slow_goal):

@@ -139,21 +139,9 @@ def ray_address(monkeypatch):
 
 def test_ray_gives_the_same_results(oath, examples, expected, ray_address, tmp_path, monkeypatch):
     monkeypatch.chdir(examples)  # the cluster's workers stand elsewhere
-    words = [
-        "retarget",
-        "box.npz",
-        "absent.npz",
-        "--objects",
-        "objects",
-        "--out",
-        tmp_path,
-        "--mass",
-        HEAVY,
-        "--draws",
-        0,
-    ]
-    status, _, err = oath(*words, "--method", SEARCH.method, "--seed", SEARCH.seed, "--ray", ray_address)
+    words = ["retarget", "can.npz", "absent.npz", "--objects", "objects", "--out", tmp_path, "--mass", HEAVY]
+    status, _, err = oath(*words, "--draws", 0, "--method", SEARCH.method, "--seed", SEARCH.seed, "--ray", ray_address)
     assert status == 2 and "absent.npz: no such file" in err
     assert {path.name: np.load(path)["command"].tobytes() for path in tmp_path.iterdir()} == {
-        "box.npz": expected["box.npz"]
+        "can.npz": expected["can.npz"]
     }

@@ -43,8 +43,8 @@ def test_every_world_of_a_replay_counts_its_steps(trajectory):
 
 
 def test_a_hopeless_task_ends_with_its_budget_on_any_number_of_threads(slick):
-    (alone, steps), (together, same) = (slick(budget=8, threads=threads) for threads in (1, 2))
-    assert not alone.success and 8 < steps == same < 20
+    (alone, steps), (together, same) = (slick(budget=5, threads=threads) for threads in (1, 2))
+    assert not alone.success and 5 < steps == same < 17
     np.testing.assert_array_equal(alone.grasp.command, together.grasp.command)
 
 

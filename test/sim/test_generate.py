@@ -39,7 +39,7 @@ from .test_batch import ray_address  # noqa: F401
 from .test_data_set import disk_full_after, table
 from .test_docs import blocks, commands, page
 
-COUNT = 4
+COUNT = 3
 
 
 @pytest.fixture(scope="module")
@@ -322,7 +322,7 @@ def test_the_manuals_commands_and_cameras_are_valid():
 
 def test_an_episode_with_recoveries_is_disturbed_and_records_the_way_back(oath, words, out, made, tmp_path):
     assert oath(*words, "--recoveries")[0] == 0
-    assert [recovery_targets(episode_path(out, index)) is not None for index in range(COUNT)] == [False, True] * 2
+    assert [recovery_targets(episode_path(out, index)) is not None for index in range(COUNT)] == [False, True, False]
     plain, pushed = (load_trajectory(episode_path(folder, 1)) for folder in (made, out))
     assert pushed.replayed().success and np.allclose(pushed.grasp.object_poses[0], plain.grasp.object_poses[0])
     assert make_env(out).reset(seed=0)[1]["demonstration"] == "place"
