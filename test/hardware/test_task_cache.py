@@ -52,7 +52,7 @@ def test_task_is_solved_again_only_when_what_it_rests_on_has_changed(plan, clip,
 def test_task_is_solved_apart_for_each_choice_of_options_but_draws(clip, trajectory, monkeypatch):
     asked, take, known = [], clip("take"), task_cache.TaskCache(None)
     monkeypatch.setattr(task_cache, "retarget", lambda *given, **_: asked.append(given[3]) or trajectory)
-    different = [Options(), Options(grasp="any"), Options(seed=1), Options(method="search")]
+    different = [Options(), Options(grasp="any"), Options(seed=1), Options(method="search"), Options(budget=80)]
     for options in (*different, *different, Options(draws=0)):
         known.solve([take], {}, None, options, no_progress)
     assert asked == different

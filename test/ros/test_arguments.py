@@ -4,10 +4,13 @@ from xml.etree import ElementTree
 
 import pytest
 
+from oath_msgs.action import RetargetTask
 from oath_ros import names
 from oath_ros.arguments import Arguments
 from oath_ros.graph import plan_graph
+from oath_ros.messages.requests import launch_goal, options_from
 from oath_sim.errors import InputError
+from oath_sim.retarget.options import Options
 
 MANUAL = (Path(__file__).resolve().parents[2] / "docs" / "ros.md").read_text()
 
@@ -29,6 +32,15 @@ def plan(words):
 )
 def test_arguments_choose_the_processes(words, processes, format1):
     assert list(plan(words.format(format1 / "success.npz"))) == processes.split()
+
+
+@pytest.mark.parametrize("budget", ["0", "80", "inf"])
+def test_the_budget_reaches_the_solver(budget):
+    given = Arguments.given(
+        {name: str(value) for name, value in plan(f"budget:={budget}")["session"].parameters.items()}
+    )
+    assert options_from(launch_goal(given, given.load_poses())).budget == float(budget)
+    assert options_from(RetargetTask.Goal()).budget == Options.budget
 
 
 def test_emulation_never_uses_the_real_addresses():
@@ -67,6 +79,8 @@ def test_placement_and_hand_model_reach_the_cell(node):
         ("sped:=0.2", "did you mean 'speed'"),
         ("speed:=1.5", "speed:"),
         ("speed:=nan", "speed:"),
+        ("budget:=-1", "budget:"),
+        ("budget:=nan", "budget:"),
         ("trials:=-1", "trials:"),
         ("trials:=0 mass:=0.2", "it has none"),
         ("hardware:=ros2_control confirm:=false", "refused for real hardware"),

@@ -45,6 +45,7 @@ class Arguments(Settings):
     grasp: str = Field(default=Options.grasp, description="shown, or any to allow other grasps than the person's")
     seed: int = Field(default=Options.seed, ge=0, lt=2**32, description="The same seed gives the same result")
     policy: Path | None = Field(default=None, description="Weights to roll out, or the word shipped (the default)")
+    budget: float = Field(default=Options.budget, ge=0, allow_inf_nan=True, description="Of the fall-backs, in replays")
     placement: str | None = Field(default=None, description="X,Y or X,Y,YAW on the table, in metres and degrees")
     object_pose: str | None = Field(default=None, description=f"{_POSE} of the first object's mesh in the base frame")
     poses: str | None = Field(default=None, description=f"{_POSES}: the same for objects by name or number")

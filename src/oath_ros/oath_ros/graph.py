@@ -17,7 +17,8 @@ from oath_sim.scene.urdf import urdf_text
 
 _CELL = "cell placement hand_model"  # launch arguments that make the cell
 _DEVICES = "hardware hardware_config arm_address hand_address"  # and those that reach the devices
-_TASK = "demo example objects trajectory out method grasp seed policy mirror mass friction object_pose poses goal_pose"
+_TASK = "demo example objects trajectory out mirror mass friction object_pose poses goal_pose"
+_SOLVER = "method grasp seed policy budget"
 _PARAMETERS = {
     "reference": _CELL,
     "simulation": _CELL,
@@ -25,7 +26,7 @@ _PARAMETERS = {
     "logger": "record",
     "tracker": "arm_address",
     "preview": "hardware_config",
-    "session": f"{_TASK} {_DEVICES} cell speed trials put_back keep_running",
+    "session": f"{_TASK} {_SOLVER} {_DEVICES} cell speed trials put_back keep_running",
 }
 
 

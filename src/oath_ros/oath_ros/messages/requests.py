@@ -128,7 +128,7 @@ def poses_from(goal: RetargetTask.Goal) -> Poses:
 def options_from(goal: RetargetTask.Goal) -> Options:
     if goal.method not in METHODS or goal.seed < 0:
         raise InputError("goal", f"needs a seed of 0 or more, and a method among {', '.join(METHODS)}")
-    return Options(method=goal.method, seed=goal.seed, policy=goal.policy, draws=goal.draws, grasp=goal.grasp)
+    return Options(goal.method, goal.seed, goal.policy, draws=goal.draws, grasp=goal.grasp, budget=goal.budget)
 
 
 def _goal_without_task(given: Arguments, poses: Poses) -> RetargetTask.Goal:
@@ -140,6 +140,7 @@ def _goal_without_task(given: Arguments, poses: Poses) -> RetargetTask.Goal:
         seed=given.seed,
         policy=str(given.policy or ""),
         grasp=given.grasp,
+        budget=float(given.budget),
         draws=0,  # they take many replays, and pre-flight measures robustness for itself where the settings ask for it
     )
     for key, pose in starts.items():

@@ -111,7 +111,7 @@ def _opened(source: Clip | Trajectory, options: Options) -> _Task:
     """A clip's digest is of what its files hold now, so one that was recorded anew under its name is solved anew."""
     if isinstance(source, Trajectory):
         return _Task(source, source.reference.name, [obj.name for obj in source.reference.objects])
-    how = source.mass, source.friction, options.method, options.seed, options.policy, options.grasp
+    how = source.mass, source.friction, options.method, options.seed, options.policy, options.grasp, options.budget
     if not (demo := source.demo):
         return _Task(source, source.example, _example_objects(source.example), fingerprint(source.example, how))
     if "command" in ArrayFile(demo):

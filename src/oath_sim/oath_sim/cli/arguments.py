@@ -127,13 +127,7 @@ def add_method(parser: argparse.ArgumentParser, *, method: bool = True) -> None:
     add_grasp(parser)
     parser.add_argument("--seed", type=seed, default=Options.seed, help="the same seed gives the same result")
     parser.add_argument("--draws", type=int, default=Options.draws, metavar="N", help="for robustness; 0 skips it")
-    parser.add_argument(
-        "--budget",
-        type=float,
-        default=Options.budget,
-        metavar="REPLAYS",
-        help="the most work on samples, firming, other grasps and search (default: %(default)s)",
-    )
+    add_budget(parser)
     parser.add_argument(
         "--reference",
         choices=REFERENCES,
@@ -154,6 +148,16 @@ def options_from(args: argparse.Namespace, method: str | None = None) -> Options
         reference=args.reference,
         grasp=args.grasp,
         budget=args.budget,
+    )
+
+
+def add_budget(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--budget",
+        type=float,
+        default=Options.budget,
+        metavar="REPLAYS",
+        help="the most work on samples, firming, other grasps and search (default: %(default)s)",
     )
 
 

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_stored_grasp(parser)
     parser.add_argument("--seed", type=arguments.seed, default=Options.seed, help="of a repair, and of the draws")
     parser.add_argument("--draws", type=int, default=0, metavar="N", help="for robustness (default: none)")
+    arguments.add_budget(parser)
     add_json(parser)
 
 
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             bar.set_description_str(stage, refresh=False)
             bar.update(max(0.0, fraction - bar.n))
 
-        options = Options(seed=args.seed, draws=args.draws)
+        options = Options(seed=args.seed, draws=args.draws, budget=args.budget)
         moved = move_trajectory(sources, pose, goal_pose=goal, cell=cell, options=options, progress=progress)
     save_trajectory(moved, args.out)
     line = f"{args.out}: {f'from {moved.reference.name}, ' * (len(sources) > 1)}{summary(moved)}"
