@@ -2,12 +2,13 @@
 
 import os
 import signal
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from rclpy.action import ActionClient
+from rclpy.task import Future
 
 from oath_msgs.action import PlayTask, RetargetTask
 from oath_msgs.msg import SafetyState, TaskReference, TaskTrajectory
@@ -18,12 +19,13 @@ from oath_ros.benchmarks.processes import session_members
 from oath_ros.graph import plan_graph
 from oath_ros.messages.plain import pose_message
 from oath_ros.messages.tasks import task_reference_message, task_trajectory_from, task_trajectory_message
+from oath_ros.nodes.action_client import ThreadSafeActionClient
 from oath_ros.nodes.runtime import LATCHED
 
 
 class Action:
     def __init__(self, graph, kind, name):
-        self.graph, self.client = graph, ActionClient(graph.node, kind, name)
+        self.graph, self.client = graph, ThreadSafeActionClient(graph.node, kind, name)
         graph.until(self.client.server_is_ready)
 
     def start(self, goal):
@@ -94,6 +96,17 @@ def test_retargeting_reports_progress_and_can_be_cancelled(retarget, trajectory)
 
     ended = retarget.result(retarget.start(RetargetTask.Goal()))
     assert ended.status == GoalStatus.STATUS_ABORTED and "needs points" in ended.result.error
+
+
+def test_no_answer_is_lost_that_comes_before_its_request_is_noted(retarget, monkeypatch):
+    def late():
+        time.sleep(0.3)
+        return Future()
+
+    monkeypatch.setattr("rclpy.action.client.Future", late)  # which rclpy makes between sending and noting
+    handle = retarget.start(RetargetTask.Goal())
+    assert retarget.result(handle).status == GoalStatus.STATUS_ABORTED
+    assert not retarget.graph.wait(handle.cancel_goal_async()).goals_canceling
 
 
 @pytest.mark.parametrize("cause", ["cancelled", "stop_requested"])

@@ -14,7 +14,6 @@ import pytest
 import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
-from rclpy.action import ActionClient
 from sensor_msgs.msg import JointState
 
 from oath_msgs.action import Perform
@@ -23,6 +22,7 @@ from oath_msgs.srv import Nudge
 from oath_ros import names
 from oath_ros.messages.plain import header, nanoseconds, pose_message
 from oath_ros.messages.tasks import task_trajectory_from, task_trajectory_message
+from oath_ros.nodes.action_client import ThreadSafeActionClient
 from oath_ros.nodes.runtime import LATCHED
 from oath_sim.formats.trajectory_file import load_trajectory, trajectory_arrays
 from oath_sim.formats.trial import read_trial
@@ -45,7 +45,7 @@ def stamped(pose=UPRIGHT, frame="base", age=0.0):
 class Served:
     def __init__(self, graph, folder):
         self.graph, self.folder = graph, folder
-        self.client = ActionClient(graph.node, Perform, names.PERFORM)
+        self.client = ThreadSafeActionClient(graph.node, Perform, names.PERFORM)
         graph.until(self.client.server_is_ready)
 
     def start(self, **fields):

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import rclpy
 from geometry_msgs.msg import PoseStamped
-from rclpy.action import ActionClient
 from scipy.spatial.transform import Rotation
 
 from oath_msgs.action import Perform
@@ -25,6 +24,7 @@ from oath_ros.messages import requests
 from oath_ros.messages.detections import detected
 from oath_ros.messages.plain import header, pose_from, pose_message
 from oath_ros.messages.trackers import Trackers
+from oath_ros.nodes.action_client import ThreadSafeActionClient
 from oath_ros.nodes.runtime import LATCHED
 from oath_ros.nodes.tracked_poses import tracked_poses
 from oath_ros.settings import HardwareSettings
@@ -346,7 +346,7 @@ def test_a_server_plays_at_the_tracked_pose_until_a_second_object_shows(launch, 
     listed = {"forward_position_controller": {"joints": arm}, "hand_controller": {"joints": hand}}
     first = dict(zip(arm + hand, trajectory.grasp.command[0], strict=True))
     doubled = troubles(source, mesh)["is ambiguous"]
-    scene, server = SimpleNamespace(camera=doubled), ActionClient(graph.node, Perform, names.PERFORM)
+    scene, server = SimpleNamespace(camera=doubled), ThreadSafeActionClient(graph.node, Perform, names.PERFORM)
 
     def ask():
         return graph.wait(server.send_goal_async(Perform.Goal(put_back=False))).get_result_async()

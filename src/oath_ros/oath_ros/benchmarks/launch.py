@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import numpy as np
 import rclpy
 from action_msgs.srv import CancelGoal
-from rclpy.action import ActionClient
 from std_srvs.srv import Trigger
 
 from oath_msgs.action import PlayTask
@@ -22,6 +21,7 @@ from oath_ros.benchmarks.processes import children, command_of, session_members
 from oath_ros.discovery import confine_discovery
 from oath_ros.emulator.remote import Remote
 from oath_ros.messages.tasks import task_trajectory_message
+from oath_ros.nodes.action_client import ThreadSafeActionClient
 from oath_ros.settings import HardwareSettings
 from oath_sim.errors import OathError
 from oath_sim.formats.trajectory_file import load_trajectory
@@ -58,7 +58,7 @@ class Launch:
         confine_discovery()
         rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
         self._node = node = rclpy.create_node("benchmark")
-        self._play = ActionClient(node, PlayTask, names.PLAY_TASK)
+        self._play = ThreadSafeActionClient(node, PlayTask, names.PLAY_TASK)
         self._reset, self._stop = node.create_client(Trigger, names.RESET), node.create_client(Trigger, names.STOP)
         self._cancel = node.create_client(CancelGoal, f"{names.PLAY_TASK}/_action/cancel_goal")
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.action import ActionClient
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
@@ -13,6 +12,7 @@ from oath_msgs import msg
 from oath_msgs.action import PlayTask
 from oath_ros import names
 from oath_ros.fault import Fault
+from oath_ros.nodes.action_client import ThreadSafeActionClient
 from oath_ros.nodes.handshake import require, result_of
 from oath_ros.nodes.terminal import wait_for_enter
 
@@ -21,7 +21,7 @@ class BridgeClient:
     def __init__(self, node: Node) -> None:
         self._node, self._log = node, node.get_logger()
         self._confirm = node.create_client(Trigger, names.CONFIRM)
-        self._play = ActionClient(node, PlayTask, names.PLAY_TASK)
+        self._play = ThreadSafeActionClient(node, PlayTask, names.PLAY_TASK)
         self._trial: Any = None
         self._step, self._met = "", False
         self._playing = threading.Lock()

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.action import ActionClient
 from rclpy.node import Node
 
 from oath_msgs.action import RetargetTask
 from oath_ros import names
 from oath_ros.fault import Fault
+from oath_ros.nodes.action_client import ThreadSafeActionClient
 from oath_ros.nodes.handshake import require, result_of
 from oath_sim.retarget.solution import Progress
 
@@ -20,7 +20,7 @@ _CANCEL_PERIOD = 0.05  # seconds between looks for a cancel, which no operator n
 class SimulationClient:
     def __init__(self, node: Node) -> None:
         self._node, self._met = node, False
-        self._retarget = ActionClient(node, RetargetTask, names.RETARGET_TASK)
+        self._retarget = ThreadSafeActionClient(node, RetargetTask, names.RETARGET_TASK)
 
     def meet(self) -> None:
         if not self._met:
