@@ -19,7 +19,8 @@ from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
 from oath_ros.benchmarks.processes import session_members
-from oath_ros.discovery import SETTING, confine_discovery
+from oath_ros.discovery import SETTING
+from oath_ros.middleware import prepare_middleware
 from oath_ros.nodes.handshake import greet_server, result_of
 from oath_ros.process import Process
 
@@ -28,7 +29,7 @@ PATIENCE = 180  # seconds, for a busy machine
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 4  # each has a quarter of the domains
 DOMAINS = (1 + 25 * WORKER + (os.getpid() + count) % 25 for count in itertools.count())
 os.environ.pop(SETTING, None)
-confine_discovery()
+prepare_middleware()
 
 
 class Graph:
@@ -44,6 +45,7 @@ class Graph:
                 [Process(command, None).path, *words],
                 **{"env": self.environment, "stdout": log, "stderr": log, "start_new_session": True} | options,
             )
+        prepare_middleware()
         self._context = rclpy.Context()
         rclpy.init(context=self._context, domain_id=self.domain, args=[])
         self.node = rclpy.create_node("test", context=self._context)
@@ -97,13 +99,14 @@ class Graph:
         return status
 
     def close(self):
+        """The test's node leaves first, since a process that is killed may leave a port of the transport half made."""
+        self._executor.shutdown()
+        self._spinner.join()
+        self._context.try_shutdown()
         for pid in session_members(self.process.pid):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         self.process.wait()
-        self._executor.shutdown()
-        self._spinner.join()
-        self._context.try_shutdown()
 
 
 @contextlib.contextmanager

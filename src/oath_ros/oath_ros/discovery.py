@@ -16,8 +16,3 @@ def discovery_environment() -> dict[str, str]:
     # Peers and servers are contacted whatever the range is.
     others = {"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""} if reach == "LOCALHOST" else {}
     return {"ROS_AUTOMATIC_DISCOVERY_RANGE": reach, **others}
-
-
-def confine_discovery() -> None:
-    """Call before `rclpy.init`."""
-    os.environ.update(discovery_environment())

@@ -13,7 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 
 from oath_ros.devices.state import PERIOD
-from oath_ros.discovery import confine_discovery
+from oath_ros.middleware import prepare_middleware
 
 NODE = "oath_player"
 _NEWEST = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)  # which suits any publisher
@@ -23,7 +23,7 @@ _LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 class Link:
     def __init__(self, namespace: str, patience: float, ros_arguments: Sequence[str] = (), name: str = NODE) -> None:
         """`patience` is the seconds that anything in the graph may take to appear or to answer."""
-        confine_discovery()
+        prepare_middleware()
         self._warned: set[str] = set()
         self._context, self.patience = rclpy.Context(), patience
         rclpy.init(context=self._context, args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)

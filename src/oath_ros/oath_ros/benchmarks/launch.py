@@ -18,9 +18,9 @@ from oath_msgs.action import PlayTask
 from oath_ros import names
 from oath_ros.benchmarks.bench import launch_recorded
 from oath_ros.benchmarks.processes import children, command_of, session_members
-from oath_ros.discovery import confine_discovery
 from oath_ros.emulator.remote import Remote
 from oath_ros.messages.tasks import task_trajectory_message
+from oath_ros.middleware import prepare_middleware
 from oath_ros.nodes.action_client import ThreadSafeActionClient
 from oath_ros.settings import HardwareSettings
 from oath_sim.errors import OathError
@@ -55,7 +55,7 @@ class Launch:
         words = f"cell:={folder / 'cell.yaml'}", f"hardware_config:={folder / 'hardware.yaml'}", "keep_running:=true"
         with (folder / "output.txt").open("w") as log:
             self._process = launch_recorded(file, folder, *words, "put_back:=false", log=log)
-        confine_discovery()
+        prepare_middleware()
         rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
         self._node = node = rclpy.create_node("benchmark")
         self._play = ThreadSafeActionClient(node, PlayTask, names.PLAY_TASK)

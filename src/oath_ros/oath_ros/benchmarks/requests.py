@@ -26,8 +26,8 @@ from oath_ros import names
 from oath_ros.benchmarks.bench import positive
 from oath_ros.benchmarks.processes import command_of, resident_mebibytes, session_members
 from oath_ros.devices.subscription import take_messages
-from oath_ros.discovery import confine_discovery
 from oath_ros.messages.plain import header, pose_message
+from oath_ros.middleware import prepare_middleware
 from oath_ros.process import Process
 from oath_ros.start import exit_with
 from oath_sim.errors import OathError
@@ -44,7 +44,7 @@ class Client:
     """It counts the targets that it hears, as a witness beside the bridge's own count and the logger's."""
 
     def __init__(self) -> None:
-        confine_discovery()
+        prepare_middleware()
         rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
         self._node, self.heard = rclpy.create_node("benchmark"), 0
         self._witness, topic = rclpy.create_node("witness"), names.JOINT_COMMANDS  # its queue holds a whole trial

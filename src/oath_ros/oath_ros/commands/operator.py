@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 
 from oath_msgs.msg import SafetyState
 from oath_ros import names
-from oath_ros.discovery import confine_discovery
+from oath_ros.middleware import prepare_middleware
 from oath_ros.nodes.handshake import greet_server, result_of
 from oath_ros.start import exit_with
 from oath_sim.errors import OathError
@@ -25,7 +25,7 @@ def operate() -> int:
     parser = argparse.ArgumentParser(description="Talk to a running launch. It is too slow for an emergency stop.")
     parser.add_argument("request", choices=[*_SERVICES, "status"])
     request = parser.parse_args().request
-    confine_discovery()
+    prepare_middleware()
     rclpy.init(args=[])
     try:
         node = Node(f"operator_{os.getpid()}")

@@ -9,8 +9,8 @@ from sensor_msgs.msg import JointState
 
 from oath_msgs.msg import Observation
 from oath_ros import names
-from oath_ros.discovery import confine_discovery
 from oath_ros.messages.plain import doubles
+from oath_ros.middleware import prepare_middleware
 from oath_ros.start import exit_with
 from oath_sim.datasets.user_policy import load_policy
 
@@ -22,7 +22,7 @@ def main() -> int:
     parser.add_argument("policy", metavar="POLICY", help="MODULE:NAME, or the folder of a LeRobot checkpoint")
     given, ros_arguments = parser.parse_known_args()
     policy = load_policy(given.policy)
-    confine_discovery()
+    prepare_middleware()
     rclpy.init(args=ros_arguments)
     node = rclpy.create_node("policy")
     targets = node.create_publisher(JointState, names.JOINT_TARGETS, _DEPTH)

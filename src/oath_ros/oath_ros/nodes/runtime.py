@@ -18,9 +18,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from oath_ros.arguments import Arguments
-from oath_ros.discovery import confine_discovery
 from oath_ros.fault import Fault
 from oath_ros.lifetime import on_shutdown
+from oath_ros.middleware import prepare_middleware
 from oath_ros.qos import offer
 from oath_sim.errors import OathError
 
@@ -76,7 +76,7 @@ def run(make_node: Callable[[], OathNode]) -> NoReturn:
     endings: queue.SimpleQueue[Fault | int] = queue.SimpleQueue()
     on_shutdown(endings.put)
     try:
-        confine_discovery()
+        prepare_middleware()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
     except OathError as error:
