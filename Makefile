@@ -11,7 +11,7 @@ demo: setup
 # Importing first, because the ROS tests skip themselves where the workspace is not built.
 test: setup
 	@source env.sh && python -c "import oath_msgs.msg, oath_ros" && \
-		OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+		OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: setup
 	@source env.sh && ruff check . && ruff format --check . && lint-imports --no-cache && mypy

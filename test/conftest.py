@@ -15,6 +15,14 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a worker. So do all that play on a robot: a trial in real time needs most of two cores."""
+    for item in items:
+        plays = item.path.parent.name in ("hardware", "ros")
+        item.add_marker(pytest.mark.xdist_group("robot" if plays else item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     """Keep the tests out of the user's cache. Set OATH_CACHE to reuse the decompositions of real meshes."""

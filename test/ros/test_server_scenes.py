@@ -46,16 +46,13 @@ def played(result, start):
 
 
 @pytest.fixture(scope="module")
-def server(module_launch, tmp_path_factory, patient_config):
+def server(module_launch, tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     (cell := folder / "cell.yaml").write_text(
         yaml.safe_dump({"trackers": [{"object": "tray", "topic": SOURCES["topic"]}]})
     )
-    settings = yaml.safe_load(patient_config.read_text())
-    settings["guards"]["arm_tracking"] = 0.5  # in these long approaches, a stall of 0.1 s puts the arm 0.2 rad behind
-    (config := folder / "hardware.yaml").write_text(yaml.safe_dump(settings))
     words = "hardware:=emulated", "confirm:=false", "control:=feedback", f"cell:={cell}", f"record:={folder}"
-    return Served(module_launch("trials:=0", f"hardware_config:={config}", *words), folder)
+    return Served(module_launch("trials:=0", *words), folder)
 
 
 def test_a_bottle_is_poured_into_the_cup_where_each_was_measured(server, scenes):
