@@ -198,6 +198,7 @@ def test_a_folder_of_other_settings_or_files_is_left_alone(oath, words, out, mad
         (("--seed", 1), "other settings (seed)"),
         (("--vary-start", 0.2, "--mass", 0.1), "other settings (ranges, objects)"),
         (("--grasp", "any"), "other settings (grasp)"),
+        (("--budget", 80), "other settings (budget)"),
         (("--episodes", 2), "more than 2 episodes"),
         (("--out", examples), "none of its episodes"),
     ):
@@ -294,6 +295,15 @@ def test_failures_are_counted_and_a_hopeless_demonstration_is_dropped(oath, word
     assert oath("report", out)[0] == 0
     html = (out / "report.html").read_text()
     assert f"{COUNT} of {result['attempts']} attempts" in html and "&lt;anvil&gt;" in html and "of 27 cells" in html
+
+
+def test_the_budget_reaches_the_solver(oath, words, monkeypatch):
+    def refused(source):
+        raise OutOfReach(f"with a budget of {source.options.budget}")
+
+    monkeypatch.setattr(attempts, "solve_source", refused)
+    status, _, err = oath(*words, "--budget", "inf")
+    assert status == 1 and "with a budget of inf" in err
 
 
 def test_ray_gives_the_same_episodes(oath, words, out, made, ray_address):  # noqa: F811

@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_cell(parser)
     arguments.add_demonstration(parser)
     arguments.add_grasp(parser)
+    arguments.add_budget(parser)
     arguments.add_workers(parser)
     add_json(parser)
 
@@ -73,6 +74,7 @@ def run(args: argparse.Namespace) -> int:
                 mass=args.mass,
                 friction=args.friction,
                 grasp=args.grasp,
+                budget=args.budget,
                 jobs=args.jobs,
                 ray=args.ray,
                 force=args.force,

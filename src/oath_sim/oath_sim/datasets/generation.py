@@ -40,6 +40,7 @@ def generate_episodes(
     mass: float | None = None,
     friction: float | None = None,
     grasp: str = Options.grasp,
+    budget: float = Options.budget,
     jobs: int = 1,
     ray: str | None = None,
     force: bool = False,
@@ -54,7 +55,7 @@ def generate_episodes(
         raise InputError("episodes", f"{episodes:,} is not between 1 and {MAX_EPISODES:,}")
     if not 0 <= seed < 2**32:
         raise InputError("seed", f"{seed} is not between 0 and {2**32 - 1}")
-    options = Options(seed=seed, draws=0, threads=1 if ray or jobs > 1 else 0, grasp=grasp)
+    options = Options(seed=seed, draws=0, threads=1 if ray or jobs > 1 else 0, grasp=grasp, budget=budget)
     sources = [
         read_source(clip, Path(objects), cell, options, variation, mirror, mass, friction) for clip in _distinct(clips)
     ]
@@ -79,6 +80,7 @@ def _settings(sources: Sequence[Source]) -> dict[str, str]:
     parts = {
         "seed": first.options.seed,
         "grasp": first.options.grasp,
+        "budget": float(first.options.budget),
         "ranges": first.variation.ranges,
         "recoveries": first.variation.recoveries,
         "demonstrations": [(each.name, each.content) for each in sources],
