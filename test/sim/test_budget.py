@@ -6,6 +6,7 @@ import pytest
 import oath_sim
 from oath_sim.benchmarks.policies import zeroed
 from oath_sim.control.weights import SHIPPED, read_weights
+from oath_sim.fingerprints import fingerprint
 from oath_sim.physics.perturbation import NOMINAL
 from oath_sim.physics.replay import WAIT
 from oath_sim.scene.cell import Cell, robot_of
@@ -65,3 +66,8 @@ def test_without_a_budget_the_search_still_squeezes_its_first_grasp(examples):
 def test_a_budget_that_is_no_amount_is_refused(budget):
     with pytest.raises(oath_sim.InputError, match="is not 0 or more"):
         oath_sim.Options(budget=budget)
+
+
+def test_a_budget_has_one_fingerprint_however_it_is_typed():
+    whole, typed, other = (fingerprint(oath_sim.Options(budget=budget)) for budget in (40, 40.0, 41))
+    assert whole == typed != other

@@ -80,7 +80,7 @@ def _settings(sources: Sequence[Source]) -> dict[str, str]:
     parts = {
         "seed": first.options.seed,
         "grasp": first.options.grasp,
-        "budget": float(first.options.budget),
+        "budget": first.options.budget,
         "ranges": first.variation.ranges,
         "recoveries": first.variation.recoveries,
         "demonstrations": [(each.name, each.content) for each in sources],

@@ -30,6 +30,7 @@ class Options:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "policy", weights_path(self.policy) if self.policy else None)
+        object.__setattr__(self, "budget", float(self.budget))  # 40 and 40.0 must have one fingerprint
         if not 0 <= self.draws <= MAX_DRAWS:
             raise InputError("draws", f"{self.draws} is not between 0 and {MAX_DRAWS}")
         if not self.budget >= 0:
